@@ -177,7 +177,9 @@ async fn projects(count: usize) -> impl AsyncFn() -> Figures {
     let log = kiln.ask(&kiln.public_project("vanilla").await).await;
     let post = async |path: &str, body: Value| {
         let request = client.post(format!("http://{}/api/v1{path}", kiln.address));
-        answer(request.bearer_auth(&kiln.token).json(&body)).await.1
+        send_json(request.bearer_auth(&kiln.token).json(&body))
+            .await
+            .1
     };
 
     let make = async |_| {

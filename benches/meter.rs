@@ -49,7 +49,7 @@ pub async fn run() {
         };
 
         let call = async || {
-            let body = asking(json!({"max_tokens": 100}));
+            let body = model_request(json!({"max_tokens": 100}));
             assert_has(&read(request().json(&body)).await.1, "[DONE]");
         };
         median(CALLS, async |_| timed(call()).await).await

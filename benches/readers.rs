@@ -53,7 +53,7 @@ pub async fn run() {
 
 /// Connects one reader for each item of `channels`, and reads its snapshot.
 async fn attach(kiln: &Kiln, channels: impl Iterator<Item = String>) -> Vec<Watcher> {
-    let rt = Rt(kiln.address.clone());
+    let rt = ChannelClient(kiln.address.clone());
     let one = async |channel: String| {
         let url = rt.view(&channel, "").replacen("http", "ws", 1);
         // The client's own buffers must not be what is measured.
@@ -101,7 +101,7 @@ async fn fan_out(readers: usize) -> f64 {
         .map(|watcher| tokio::spawn(read(watcher)))
         .collect();
     let client = keeping_client();
-    let url = Rt(kiln.address.clone()).url("/rt/runs/one/events");
+    let url = ChannelClient(kiln.address.clone()).url("/rt/runs/one/events");
     let body = format!(r#"{{"events":[{}]}}"#, crate::appends::event());
     let start = Instant::now();
     let due: Vec<_> = (0..EVENTS as u32).map(|n| start + PAUSE * n).collect();

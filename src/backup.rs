@@ -34,8 +34,7 @@ const CONCURRENT_FILES: usize = 16;
 /// The first entry of a backup, which describes it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-// RENAME BackupHeader
-pub struct Head {
+pub struct BackupHeader {
     format: u32,
     release: String,
     created_at: i64,
@@ -66,8 +65,7 @@ pub enum BackupError {
 
 /// A backup that has been read to its end and found whole.
 pub struct Backup {
-    // RENAME header
-    pub head: Head,
+    pub header: BackupHeader,
     /// The backup's database, unpacked and migrated.
     pub store: Store,
     /// The files that the backup holds.
@@ -75,7 +73,7 @@ pub struct Backup {
     file: File,
 }
 
-impl Head {
+impl BackupHeader {
     /// Returns the header for a backup that this release makes now.
     pub fn new(secret_key: Option<String>, key_mark: String) -> Self {
         Self {
@@ -95,7 +93,7 @@ impl Head {
 pub async fn write(
     database: &Path,
     files: &Files,
-    header: &Head,
+    header: &BackupHeader,
     scratch: &Path,
     output: &File,
 ) -> Result<(), BackupError> {
@@ -107,8 +105,8 @@ pub async fn write(
     archive.append_path_with_name(&snapshot, DATABASE_ENTRY)?;
 
     // Opening the snapshot migrates it, so that waits until it is in the archive.
-    let store = Store::sqlite(&snapshot).await?;
-    let used = files.used(&store).await?;
+    let store = Store::open_sqlite(&snapshot).await?;
+    let used = files.referenced_digests(&store).await?;
     store.close().await;
     std::fs::remove_file(snapshot)?;
 
@@ -162,10 +160,10 @@ impl Backup {
         // The checksum of the whole archive is at its very end.
         io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
 
-        let store = Store::sqlite(database).await?;
+        let store = Store::open_sqlite(database).await?;
         store.check_integrity().await?;
         Ok(Self {
-            head: header,
+            header: header,
             store,
             blobs,
             file,
@@ -175,7 +173,7 @@ impl Backup {
     /// Checks that the backup has every file that its database refers to. `files` must already have
     /// their manifests.
     pub async fn check_complete(&self, files: &Files) -> Result<(), BackupError> {
-        let used = files.used(&self.store).await?;
+        let used = files.referenced_digests(&self.store).await?;
 
         if let Some(missing) = used.difference(&self.blobs).next() {
             let reason = format!("it lacks the file {}", missing.as_str());
@@ -187,7 +185,7 @@ impl Backup {
     /// Stores the backup's files, and reads each one back.
     pub async fn restore_files(&self, files: &Files) -> Result<(), BackupError> {
         // Storage belongs to one database, which is known by its first user.
-        if let Some((first_user, _)) = self.store.founder().await?
+        if let Some((first_user, _)) = self.store.first_user().await?
             && !files.blobs.claim(first_user.as_str()).await?
         {
             return Err(UpkeepError::Foreign.into());
@@ -211,12 +209,13 @@ impl Backup {
     }
 }
 
-fn read_header(entry: tar::Entry<'_, impl Read>) -> Result<Head, BackupError> {
+fn read_header(entry: tar::Entry<'_, impl Read>) -> Result<BackupHeader, BackupError> {
     if *entry.path_bytes() != *HEADER_ENTRY.as_bytes() {
         return Err(BackupError::NotABackup);
     }
 
-    let header: Head = serde_json::from_reader(entry).map_err(|_| BackupError::NotABackup)?;
+    let header: BackupHeader =
+        serde_json::from_reader(entry).map_err(|_| BackupError::NotABackup)?;
     if header.format > FORMAT {
         return Err(BackupError::Newer(header.release));
     }

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use sse_stream::{Sse, SseByteStream};
 use url::Url;
 
-use crate::protocol::api::{ErrorAnswer, ErrorDetail, Page};
+use crate::protocol::api::{ErrorDetail, ErrorResponse, Page};
 use crate::protocol::ids::{ChannelId, RunId};
-use crate::protocol::log::{Body, Event, RunToken};
+use crate::protocol::log::{Event, EventBody, RunToken};
 use crate::protocol::projects::ProjectPath;
-use crate::protocol::runs::Standing;
+use crate::protocol::runs::MirrorStatus;
 use crate::protocol::text::root_cause;
 use crate::{config, fetch, limits};
 
@@ -275,7 +275,7 @@ impl Client {
 
     /// Tells the server that a mirror is alive. With `wait`, the server holds the request until
     /// the run is cancelled or the next heartbeat is due.
-    pub async fn heartbeat(&self, run: &RunId, wait: bool) -> Result<Standing, ClientError> {
+    pub async fn heartbeat(&self, run: &RunId, wait: bool) -> Result<MirrorStatus, ClientError> {
         let request = self
             .request(Method::POST, &["runs", run.as_str(), "heartbeat"])
             .query(&[("wait", wait)]);
@@ -398,7 +398,7 @@ impl Client {
             return Ok(response);
         }
 
-        match response.json::<ErrorAnswer>().await {
+        match response.json::<ErrorResponse>().await {
             Ok(body) => Err(ClientError::Api(status, Box::new(body.error))),
             Err(_) => Err(self.unexpected(status)),
         }
@@ -433,13 +433,13 @@ impl ReceivedEvent {
     }
 
     /// Returns the event's body, if its type is known.
-    pub fn into_body(self) -> Option<Body> {
+    pub fn into_body(self) -> Option<EventBody> {
         self.event.map(|event| event.body)
     }
 
     fn is_terminal(&self) -> bool {
         match self.event.as_ref().map(|event| &event.body) {
-            Some(Body::Status(change)) => change.status.is_terminal(),
+            Some(EventBody::Status(change)) => change.status.is_terminal(),
             _ => false,
         }
     }
@@ -471,7 +471,7 @@ impl ClientError {
 /// Heartbeats are signs of life but not events, so the timeout applies to bytes.
 fn sse_frames(response: Response) -> BoxStream<'static, Result<Sse, sse_stream::Error>> {
     let chunks = futures_util::stream::unfold(response, async |mut response| {
-        let read = tokio::time::timeout(limits::HEARTBEAT * 3, response.chunk());
+        let read = tokio::time::timeout(limits::HEARTBEAT_INTERVAL * 3, response.chunk());
         let chunk = read.await.ok()?.transpose()?;
         Some((chunk, response))
     });

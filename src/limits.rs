@@ -19,8 +19,7 @@ pub const IMAGES_PER_MESSAGE: usize = 3;
 pub const MESSAGE_BODY_BYTES: usize = 22 * MIB;
 /// The longest prompt that can be improved. A longer one needs no improving, and its rewrite might
 /// not fit one reply.
-// RENAME ENHANCE_PROMPT_BYTES
-pub const ENHANCED_BYTES: usize = 6 * KIB;
+pub const ENHANCE_PROMPT_BYTES: usize = 6 * KIB;
 /// The most files and folders that one project may lock.
 pub const LOCKED_PATHS: usize = 200;
 /// The largest file of evaluation cases.
@@ -37,12 +36,9 @@ pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
 /// The number of items on one page of a list.
 pub const LIST_PAGE: usize = 50;
 pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 10..=1000;
-// RENAME SESSION_TTL
-pub const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
-// RENAME INVITATION_TTL
-pub const INVITATION_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
-// RENAME PASSWORD_RESET_TTL
-pub const RESET_LIFE: Duration = Duration::from_secs(24 * 3600);
+pub const SESSION_TTL: Duration = Duration::from_secs(30 * 24 * 3600);
+pub const INVITATION_TTL: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const PASSWORD_RESET_TTL: Duration = Duration::from_secs(24 * 3600);
 /// The most provider keys that one member may store.
 pub const KEYS_PER_USER: usize = 50;
 /// The most runs that one WebSocket may follow.
@@ -79,11 +75,9 @@ pub const COMMIT_GROUP: usize = 256;
 /// The most commits that may wait to be written.
 pub const COMMIT_QUEUE: usize = 4096;
 /// How often an idle connection is pinged.
-// RENAME HEARTBEAT_INTERVAL
-pub const HEARTBEAT: Duration = Duration::from_secs(15);
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
 /// How often the store is asked for what another process may have done.
-// RENAME POLL_INTERVAL
-pub const POLL: Duration = Duration::from_secs(1);
+pub const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 // The live channel and the edge.
 
@@ -91,25 +85,20 @@ pub const CHANNEL_ID_CHARS: usize = 128;
 /// The most events in one published batch.
 pub const BATCH_EVENTS: usize = 100;
 /// The largest JSON of one published event, without the spaces between its values.
-// RENAME PUBLISHED_EVENT_BYTES
-pub const PUBLISHED_BYTES: usize = 4 * KIB;
+pub const PUBLISHED_EVENT_BYTES: usize = 4 * KIB;
 pub const EVENT_TYPE_CHARS: usize = 64;
 /// The values that a producer's `at` may have on a run: milliseconds from 2001 to 2286. No count of
 /// seconds falls in this range.
 pub const EVENT_TIMES: std::ops::Range<i64> = 1_000_000_000_000..10_000_000_000_000;
 /// The most events in the snapshot that a new subscriber gets.
 pub const SNAPSHOT_EVENTS: usize = 50;
-// RENAME SUBSCRIBE_TOKEN_TTL
-pub const SUBSCRIBE_LIFE: Duration = Duration::from_secs(15 * 60);
-// RENAME PUBLISH_TOKEN_TTL
-pub const PUBLISH_LIFE: Duration = Duration::from_secs(5 * 60);
+pub const SUBSCRIBE_TOKEN_TTL: Duration = Duration::from_secs(15 * 60);
+pub const PUBLISH_TOKEN_TTL: Duration = Duration::from_secs(5 * 60);
 /// How long a token is valid that a relay or the meter uses throughout a run.
-// RENAME RELAY_TOKEN_TTL
-pub const RELAY_LIFE: Duration = Duration::from_secs(75 * 60);
+pub const RELAY_TOKEN_TTL: Duration = Duration::from_secs(75 * 60);
 /// How often expired channels are looked for. Together with [`EXPIRY_SLACK`], this is under the
 /// minute that docs/live.md promises.
-// RENAME EXPIRY_INTERVAL
-pub const EXPIRY_PAUSE: Duration = Duration::from_secs(55);
+pub const EXPIRY_INTERVAL: Duration = Duration::from_secs(55);
 /// How much later than necessary a channel's expiry may be set, so that it need not move with every
 /// event. It is never more than a hundredth of the channel's lifetime.
 pub const EXPIRY_SLACK: Duration = Duration::from_secs(4);
@@ -125,8 +114,7 @@ pub const LABEL_CHARS: usize = 500;
 /// The longest reason that a mirror may give for its end.
 pub const REASON_CHARS: usize = 200;
 /// The default cap on each of a mirror's transcripts.
-// RENAME DEFAULT_TRANSCRIPT_KB
-pub const TRANSCRIPT_KB: usize = 1024;
+pub const DEFAULT_TRANSCRIPT_KB: usize = 1024;
 /// The caps on transcripts that a mirror may ask for.
 pub const TRANSCRIPT_KB_RANGE: std::ops::RangeInclusive<usize> = 4..=16 * 1024;
 /// The most steps that one mirror reports.
@@ -147,49 +135,38 @@ pub const SPOOL_TEXT_BYTES: usize = 90 * MIB;
 pub const SPOOLS: usize = 200;
 /// The total size of the unsent spools that are kept.
 pub const SPOOLS_BYTES: usize = 256 * MIB;
-// RENAME MIRROR_REQUEST_TIMEOUT
-pub const MIRROR_REQUEST_TIME: Duration = Duration::from_secs(12);
+pub const MIRROR_REQUEST_TIMEOUT: Duration = Duration::from_secs(12);
 /// How long a mirror may go on after its command exits, including its last read. It leaves room
 /// under the 30 seconds that the docs promise.
-// RENAME MIRROR_FINISH_TIMEOUT
-pub const MIRROR_FINISH_TIME: Duration = Duration::from_secs(27);
+pub const MIRROR_FINISH_TIMEOUT: Duration = Duration::from_secs(27);
 /// How long a mirror may spend reading what its command left behind.
-// RENAME MIRROR_LAST_READ_TIMEOUT
-pub const MIRROR_LAST_READ: Duration = Duration::from_secs(12);
+pub const MIRROR_LAST_READ_TIMEOUT: Duration = Duration::from_secs(12);
 
 // Nodes.
 
 /// How long a new run is left to the worker that has its project warm.
 pub const WARM_WAIT: Duration = Duration::from_millis(400);
 /// How long one Redis command may take. After that, Redis counts as down until it reconnects.
-// RENAME REDIS_TIMEOUT
-pub const REDIS_TIME: Duration = Duration::from_millis(500);
+pub const REDIS_TIMEOUT: Duration = Duration::from_millis(500);
 /// How long one readiness check may take.
-// RENAME READY_CHECK_TIMEOUT
-pub const READY_TIME: Duration = Duration::from_secs(3);
-// RENAME DISK_CHECK_INTERVAL
-pub const DISK_PAUSE: Duration = Duration::from_secs(5);
+pub const READY_CHECK_TIMEOUT: Duration = Duration::from_secs(3);
+pub const DISK_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 /// The longest time between two passes of retention.
-// RENAME RETENTION_INTERVAL
-pub const RETENTION_PAUSE: Duration = Duration::from_secs(3600);
+pub const RETENTION_INTERVAL: Duration = Duration::from_secs(3600);
 
 // Webhooks.
 
 /// The most webhooks on one server.
 pub const WEBHOOKS: i64 = 20;
-// RENAME DELIVERY_TIMEOUT
-pub const DELIVERY_TIME: Duration = Duration::from_secs(15);
+pub const DELIVERY_TIMEOUT: Duration = Duration::from_secs(15);
 /// The most deliveries that one node sends to one webhook at a time.
-// RENAME CONCURRENT_DELIVERIES
-pub const DELIVERIES_AT_ONCE: i64 = 8;
+pub const CONCURRENT_DELIVERIES: i64 = 8;
 /// The wait after each failed attempt. When the list runs out, the delivery has failed.
-// RENAME DELIVERY_RETRY_SECONDS
-pub const DELIVERY_PAUSES: [u64; 10] = [
+pub const DELIVERY_RETRY_SECONDS: [u64; 10] = [
     5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400,
 ];
 /// How long a finished delivery stays listed, counted from its creation.
-// RENAME DELIVERY_RETENTION
-pub const DELIVERY_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const DELIVERY_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
 
 // The meter.
 
@@ -219,8 +196,7 @@ pub const AGENT_OUTPUT_BYTES: usize = 64 * MIB;
 pub const LOST_LEASES: i64 = 3;
 /// How often a node looks for runs whose starter has lost access, in case the request that revoked
 /// it was cut short.
-// RENAME REVOCATION_INTERVAL
-pub const REVOCATION_PAUSE: Duration = Duration::from_secs(15);
+pub const REVOCATION_INTERVAL: Duration = Duration::from_secs(15);
 /// A job that has had a build slot for this long no longer keeps another member's first job
 /// waiting.
 pub const SLOW_BUILD: Duration = Duration::from_secs(5);
@@ -230,31 +206,24 @@ pub const MODEL_ATTEMPTS: u32 = 3;
 pub const CUT_ATTEMPTS: u32 = 2;
 /// How long a run waits for a provider that has not yet answered it at all. Such a server is more
 /// likely switched off than in an outage.
-// RENAME FIRST_CONTACT_TIMEOUT
-pub const FIRST_CONTACT: Duration = Duration::from_secs(45);
+pub const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(45);
 /// How long a model may take to choose a template.
-// RENAME TEMPLATE_CHOICE_TIMEOUT
-pub const CHOICE_TIME: Duration = Duration::from_secs(30);
+pub const TEMPLATE_CHOICE_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a model may take to improve a prompt.
-// RENAME ENHANCE_TIMEOUT
-pub const ENHANCE_TIME: Duration = Duration::from_secs(120);
+pub const ENHANCE_TIMEOUT: Duration = Duration::from_secs(120);
 /// The largest reply that is read from a model.
 pub const REPLY_BYTES: usize = 8 * MIB;
 /// How long a model may be silent before its reply begins. A model on a CPU can take minutes to
 /// read its prompt.
-// RENAME MODEL_START_TIMEOUT
-pub const MODEL_SILENCE: Duration = Duration::from_secs(600);
+pub const MODEL_START_TIMEOUT: Duration = Duration::from_secs(600);
 /// How long a model may be silent once its reply has begun.
-// RENAME MODEL_STALL_TIMEOUT
-pub const MODEL_STALL: Duration = Duration::from_secs(180);
+pub const MODEL_STALL_TIMEOUT: Duration = Duration::from_secs(180);
 /// The time that a run gets after its deadline, to show a usable draft.
-// RENAME RUN_GRACE_PERIOD
-pub const LAST_WORDS: Duration = Duration::from_secs(30);
+pub const RUN_GRACE_PERIOD: Duration = Duration::from_secs(30);
 /// How many replies may reach the output limit before the run fails.
 pub const CUT_REPLIES: usize = 3;
 /// How many replies may make no progress before the run fails.
-// RENAME NO_PROGRESS_REPLIES
-pub const FRUITLESS_REPLIES: usize = 3;
+pub const NO_PROGRESS_REPLIES: usize = 3;
 /// The longest tag in a model's reply, with its attributes.
 pub const TAG_BYTES: usize = KIB;
 /// The most of a tool's result that a model is shown.
@@ -268,8 +237,7 @@ pub const PROBLEMS_PER_CHECK: usize = 20;
 
 /// The most that is downloaded of one page or of one search's results.
 pub const FETCH_BYTES: usize = 2 * MIB;
-// RENAME FETCH_TIMEOUT
-pub const FETCH_TIME: Duration = Duration::from_secs(15);
+pub const FETCH_TIMEOUT: Duration = Duration::from_secs(15);
 pub const FETCH_REDIRECTS: usize = 5;
 /// The most of a page's text that a model is shown.
 pub const PAGE_CHARS: usize = 20_000;
@@ -318,11 +286,9 @@ pub const SORTED_TEXT_BYTES: usize = 200;
 /// The most documents on one page of a list.
 pub const DOCUMENT_PAGE: usize = 200;
 /// The most rows that one transaction deletes, because every other writer may have to wait for it.
-// RENAME DELETE_BATCH_ROWS
-pub const DELETED_AT_ONCE: i64 = 500;
+pub const DELETE_BATCH_ROWS: i64 = 500;
 /// The most conditions in one query.
-// RENAME QUERY_CONDITIONS
-pub const CONDITIONS: usize = 10;
+pub const QUERY_CONDITIONS: usize = 10;
 /// The most values in one `in` condition.
 pub const IN_VALUES: usize = 50;
 /// How many of a data set's latest changes are kept for streams to resume from.
@@ -332,14 +298,11 @@ pub const DATA_READERS: usize = 1000;
 /// The most columns in a CSV export.
 pub const CSV_COLUMNS: usize = 200;
 /// How long the single-use ticket that signs a visitor in to an app is valid.
-// RENAME TICKET_TTL
-pub const TICKET_LIFE: Duration = Duration::from_secs(60);
+pub const TICKET_TTL: Duration = Duration::from_secs(60);
 /// How long the link that lets a browser into a preview is valid.
-// RENAME PREVIEW_LINK_TTL
-pub const PREVIEW_LINK_LIFE: Duration = Duration::from_secs(15 * 60);
+pub const PREVIEW_LINK_TTL: Duration = Duration::from_secs(15 * 60);
 /// How long a visitor stays signed in to an app.
-// RENAME PASS_TTL
-pub const PASS_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const PASS_TTL: Duration = Duration::from_secs(7 * 24 * 3600);
 /// The most passes that one session or token may have for one origin.
 pub const PASSES: i64 = 20;
 /// How many share links, or concurrent sign-ins to an app, one browser keeps cookies for.
@@ -354,13 +317,11 @@ pub const IMPORT_ENTRIES: usize = 200_000;
 /// The largest size of an unpacked archive, including what is dropped.
 pub const IMPORT_UNPACKED_BYTES: u64 = 1024 * MIB as u64;
 /// The most imports at a time in one process. Each holds its files in memory.
-// RENAME CONCURRENT_IMPORTS
-pub const IMPORTS: usize = 2;
+pub const CONCURRENT_IMPORTS: usize = 2;
 /// The most git jobs at a time in one process.
 pub const GIT_TRANSFERS: usize = 4;
 /// How long one git command, or one merge, may take.
-// RENAME GIT_TIMEOUT
-pub const GIT_TIME: Duration = Duration::from_secs(120);
+pub const GIT_TIMEOUT: Duration = Duration::from_secs(120);
 /// The most that git may fetch, and the total size of the changes in an exported history.
 pub const GIT_BYTES: u64 = 500 * MIB as u64;
 /// The most that is read of a git command's text output.
@@ -377,14 +338,12 @@ pub const GUEST_TIMEOUT: Duration = Duration::from_secs(60);
 /// The most pages that the browser check visits.
 pub const CHECKED_ROUTES: usize = 12;
 /// The largest screenshot that is taken from the browser check.
-// RENAME SCREENSHOT_BYTES
-pub const PICTURE_BYTES: usize = MIB;
+pub const SCREENSHOT_BYTES: usize = MIB;
 pub const INSTALL_ATTEMPTS: u32 = 3;
 /// The most that one install may download.
 pub const INSTALL_DOWNLOAD_BYTES: u64 = 1024 * MIB as u64;
 /// The largest packument, which is the registry's document about one package.
 pub const PACKUMENT_BYTES: usize = 128 * MIB;
-// RENAME PACKUMENT_CACHE_TTL
-pub const PACKUMENT_LIFE: Duration = Duration::from_secs(600);
+pub const PACKUMENT_CACHE_TTL: Duration = Duration::from_secs(600);
 /// The most dependencies that a project may declare.
 pub const DEPENDENCIES: usize = 200;

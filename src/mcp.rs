@@ -18,7 +18,7 @@ use crate::client::{Client, ClientError};
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::ids::RunId;
-use crate::protocol::log::{Body, Status};
+use crate::protocol::log::{EventBody, Status};
 use crate::protocol::projects::{FileEntry, Project, ProjectPath};
 use crate::protocol::runs::Run;
 use crate::protocol::text::{excerpt, root_cause, tail};
@@ -298,11 +298,13 @@ impl McpServer {
 
         while let Some(received) = events.try_next().await? {
             match received.into_body() {
-                Some(Body::Text { text }) => reply.push_str(&text),
-                Some(Body::Step(step)) if step.id.starts_with("turn") && step.state.is_open() => {
+                Some(EventBody::Text { text }) => reply.push_str(&text),
+                Some(EventBody::Step(step))
+                    if step.id.starts_with("turn") && step.state.is_open() =>
+                {
                     reply.clear();
                 }
-                Some(Body::Progress { text }) => {
+                Some(EventBody::Progress { text }) => {
                     progress_count += 1.0;
                     if let Some(token) = context.meta.get_progress_token() {
                         let progress = ProgressNotificationParam::new(token, progress_count)
@@ -310,7 +312,7 @@ impl McpServer {
                         let _ = context.peer.notify_progress(progress).await;
                     }
                 }
-                Some(Body::Status(change)) if change.status == Status::Waiting => {
+                Some(EventBody::Status(change)) if change.status == Status::Waiting => {
                     // The log is read from its start, so this wait may be over already.
                     let run: Run = self.client.get(&["runs", id.as_str()]).await?;
                     if run.status == Status::Waiting {

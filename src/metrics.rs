@@ -13,7 +13,7 @@ use prometheus_client::registry::Registry;
 
 use crate::protocol::log::{Status, Usage};
 use crate::protocol::runs::{RunKind, Stage};
-use crate::protocol::text::word;
+use crate::protocol::text::wire_name;
 
 /// The content type of the page that [`render`] returns.
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -23,8 +23,7 @@ type Histograms = Family<Labels, Histogram>;
 
 /// A gauge that is read at each scrape: its name, its help text, and a value for each set of
 /// labels.
-// RENAME GaugeReading
-pub struct Reading(pub &'static str, pub &'static str, pub Vec<(Labels, i64)>);
+pub struct GaugeReading(pub &'static str, pub &'static str, pub Vec<(Labels, i64)>);
 
 struct Metrics {
     runs: Family<Labels, Counter>,
@@ -50,7 +49,7 @@ static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
     for status in [Status::Succeeded, Status::Failed, Status::Cancelled] {
         metrics
             .runs
-            .get_or_create(&vec![("status", word(status))])
+            .get_or_create(&vec![("status", wire_name(status))])
             .inc_by(0);
     }
 
@@ -58,17 +57,15 @@ static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
 });
 
 /// Counts a run that this process ended.
-// RENAME record_run_ended
-pub fn run_ended(status: Status) {
+pub fn record_run_ended(status: Status) {
     METRICS
         .runs
-        .get_or_create(&vec![("status", word(status))])
+        .get_or_create(&vec![("status", wire_name(status))])
         .inc();
 }
 
 /// Counts the tokens and the cost of a model call.
-// RENAME record_call_settled
-pub fn call_settled(usage: &Usage) {
+pub fn record_call_settled(usage: &Usage) {
     let tokens = usage.tokens;
     let kinds = [
         ("input", tokens.input),
@@ -89,8 +86,7 @@ pub fn call_settled(usage: &Usage) {
 }
 
 /// Records how long a run waited in the queue.
-// RENAME record_run_started
-pub fn run_started(kind: RunKind, waited: Duration) {
+pub fn record_run_started(kind: RunKind, waited: Duration) {
     METRICS
         .queue_waits
         .get_or_create(&vec![("kind", kind.as_str().to_owned())])
@@ -98,20 +94,19 @@ pub fn run_started(kind: RunKind, waited: Duration) {
 }
 
 /// Records how long one stage of the checks took.
-// RENAME record_stage_ended
-pub fn stage_ended(stage: Stage, passed: bool, duration: Duration) {
+pub fn record_stage_ended(stage: Stage, passed: bool, duration: Duration) {
     let outcome = if passed { "passed" } else { "failed" };
     METRICS
         .stage_times
         .get_or_create(&vec![
-            ("stage", word(stage)),
+            ("stage", wire_name(stage)),
             ("outcome", outcome.to_owned()),
         ])
         .observe(duration.as_secs_f64());
 }
 
 /// Returns all the metrics, and the given gauges, in the OpenMetrics text format.
-pub fn render(readings: Vec<Reading>) -> String {
+pub fn render(readings: Vec<GaugeReading>) -> String {
     let mut registry = Registry::with_prefix("appkiln");
     registry.register(
         "runs_ended",
@@ -139,7 +134,7 @@ pub fn render(readings: Vec<Reading>) -> String {
         METRICS.stage_times.clone(),
     );
 
-    for Reading(name, help, values) in readings {
+    for GaugeReading(name, help, values) in readings {
         match &values[..] {
             [(labels, value)] if labels.is_empty() => {
                 let gauge: Gauge = Gauge::default();

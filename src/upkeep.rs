@@ -36,7 +36,7 @@ impl Upkeep {
     async fn run_retention(&self) {
         // Look four times within the shortest period that anything is kept.
         let retention = &self.config.retention;
-        let mut interval = limits::RETENTION_PAUSE;
+        let mut interval = limits::RETENTION_INTERVAL;
         for days in [
             retention.event_days,
             retention.version_days,
@@ -51,29 +51,28 @@ impl Upkeep {
             if let Err(error) = self.apply_retention().await {
                 tracing::warn!(%error, "retention was put off");
             }
-            tokio::time::sleep(interval.max(limits::POLL)).await;
+            tokio::time::sleep(interval.max(limits::POLL_INTERVAL)).await;
         }
     }
 
     async fn watch_disk(&self) {
         loop {
-            tokio::time::sleep(limits::DISK_PAUSE).await;
-            self.mind_disk().await;
+            tokio::time::sleep(limits::DISK_CHECK_INTERVAL).await;
+            self.check_disk().await;
         }
     }
 
     async fn collect_files(&self) {
         if let Some(interval) = self.config.storage.collect_seconds.get() {
             self.files
-                .keep_collecting(&self.store, config::seconds(interval))
+                .run_garbage_collector(&self.store, config::seconds(interval))
                 .await;
         }
     }
 
     /// Checks the free disk space. If it is low, caches are evicted first, and new runs are refused
     /// only if that is not enough.
-    // RENAME check_disk
-    pub async fn mind_disk(&self) {
+    pub async fn check_disk(&self) {
         if self.disk.is_under_floor() {
             self.evict(Duration::ZERO, Disk::is_under_floor).await;
         }
@@ -91,8 +90,8 @@ impl Upkeep {
 
     /// Deletes what is past its retention, and measures storage use that is not known yet.
     async fn apply_retention(&self) -> Result<(), UpkeepError> {
-        self.store.retain(&self.config.retention).await?;
-        self.store.forget_old_deliveries().await?;
+        self.store.apply_retention(&self.config.retention).await?;
+        self.store.delete_old_deliveries().await?;
 
         if let Some(age) = self.config.retention.cache_days.0 {
             self.evict(age, |_| true).await;
@@ -103,7 +102,7 @@ impl Upkeep {
                 self.files.measure_run(&self.store, &run).await?;
             }
             for project in self.store.unmeasured_projects().await? {
-                self.files.measure(&self.store, &project).await?;
+                self.files.measure_project(&self.store, &project).await?;
             }
         }
 

@@ -9,8 +9,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::limits;
 use crate::protocol::ids::{WebhookId, now_millis};
-use crate::protocol::text::{root_cause, title};
-use crate::store::{Attempt, Receiver, Store, StoreError};
+use crate::protocol::text::{root_cause, single_line};
+use crate::store::{DeliveryAttempt, Store, StoreError, WebhookTarget};
 use crate::token::{Vault, WebhookKey};
 
 /// The sender of webhook deliveries.
@@ -28,10 +28,10 @@ impl Webhooks {
     pub async fn run(&self) {
         let mut sending: HashMap<WebhookId, AbortOnDropHandle<_>> = HashMap::new();
         loop {
-            tokio::time::sleep(limits::POLL).await;
+            tokio::time::sleep(limits::POLL_INTERVAL).await;
             sending.retain(|_, task| !task.is_finished());
 
-            for receiver in self.store.due_receivers().await.unwrap_or_default() {
+            for receiver in self.store.due_webhooks().await.unwrap_or_default() {
                 sending.entry(receiver.id.clone()).or_insert_with(|| {
                     AbortOnDropHandle::new(tokio::spawn(self.clone().send_due(receiver)))
                 });
@@ -41,11 +41,11 @@ impl Webhooks {
 
     /// Sends one webhook's deliveries until none is due. If the store fails to record an attempt,
     /// the delivery is tried again when its lease runs out.
-    async fn send_due(self, receiver: Receiver) -> Result<(), StoreError> {
+    async fn send_due(self, receiver: WebhookTarget) -> Result<(), StoreError> {
         loop {
             let attempts = self
                 .store
-                .claim_deliveries(&receiver.id, limits::DELIVERY_TIME * 2)
+                .claim_deliveries(&receiver.id, limits::DELIVERY_TIMEOUT * 2)
                 .await?;
             if attempts.is_empty() {
                 return Ok(());
@@ -61,7 +61,11 @@ impl Webhooks {
     }
 
     /// Makes one attempt, and records its outcome and when to retry.
-    async fn deliver(&self, receiver: &Receiver, attempt: &Attempt) -> Result<(), StoreError> {
+    async fn deliver(
+        &self,
+        receiver: &WebhookTarget,
+        attempt: &DeliveryAttempt,
+    ) -> Result<(), StoreError> {
         let failure = self.send(receiver, attempt).await.err();
 
         let mut retry_after = None;
@@ -72,24 +76,30 @@ impl Webhooks {
                 fault = reason,
                 "a delivery failed"
             );
-            retry_after = limits::DELIVERY_PAUSES
+            retry_after = limits::DELIVERY_RETRY_SECONDS
                 .get(attempt.number as usize - 1)
                 .map(|&seconds| Duration::from_secs(seconds));
         }
 
-        self.store.note_attempt(attempt, failure, retry_after).await
+        self.store
+            .record_attempt(attempt, failure, retry_after)
+            .await
     }
 
     /// Signs and posts a delivery. An error is the reason that an administrator is shown.
-    async fn send(&self, receiver: &Receiver, attempt: &Attempt) -> Result<(), String> {
-        let Attempt { id, body, .. } = attempt;
+    async fn send(
+        &self,
+        receiver: &WebhookTarget,
+        attempt: &DeliveryAttempt,
+    ) -> Result<(), String> {
+        let DeliveryAttempt { id, body, .. } = attempt;
         let key = WebhookKey::open(&self.vault, &receiver.id, &receiver.sealed_key)
             .ok_or("its secret was sealed under a secret_key that this server does not have")?;
         let now = now_millis() / 1000;
         let request = self
             .http
             .post(&receiver.url)
-            .timeout(limits::DELIVERY_TIME)
+            .timeout(limits::DELIVERY_TIMEOUT)
             .body(body.clone())
             .header("content-type", "application/json")
             .header("webhook-id", id.as_str())
@@ -101,11 +111,11 @@ impl Webhooks {
             Ok(response) => Err(format!("it answered HTTP {}", response.status().as_u16())),
             Err(error) if error.is_timeout() => Err(format!(
                 "it did not answer within {:?}",
-                limits::DELIVERY_TIME
+                limits::DELIVERY_TIMEOUT
             )),
             Err(error) => Err(format!(
                 "it cannot be reached ({})",
-                title(&root_cause(&error.without_url()), 200)
+                single_line(&root_cause(&error.without_url()), 200)
             )),
         }
     }

@@ -22,8 +22,7 @@ pub struct PreviewNames<'a> {
 }
 
 impl<'a> PreviewNames<'a> {
-    // RENAME for_project
-    pub fn of(config: &'a Config, vault: &'a Vault, project: &'a ProjectRow) -> Self {
+    pub fn for_project(config: &'a Config, vault: &'a Vault, project: &'a ProjectRow) -> Self {
         Self {
             config,
             vault,
@@ -44,13 +43,12 @@ impl<'a> PreviewNames<'a> {
 
     /// Returns the name of one version's build. An old version may show what has since been
     /// removed, so this name cannot be worked out from any other.
-    // RENAME for_build
-    pub fn of_build(&self, build: &BuildId) -> String {
+    pub fn for_build(&self, build: &BuildId) -> String {
         let stem = build_stem(build);
         if self.is_secret() {
             self.secret_name(&stem)
         } else {
-            format!("{stem}-{}", self.vault.mark(build.as_str()))
+            format!("{stem}-{}", self.vault.sign_name(build.as_str()))
         }
     }
 
@@ -66,7 +64,8 @@ impl<'a> PreviewNames<'a> {
             .and_then(|rest| rest.strip_prefix('-'))
             .unwrap_or_default();
 
-        if self.config.is_path_mode() && self.vault.is_mark(&self.with_epoch(&stem), signature) {
+        if self.config.is_path_mode() && self.vault.verify_name(&self.with_epoch(&stem), signature)
+        {
             return true;
         }
         if self.is_secret() {
@@ -74,7 +73,7 @@ impl<'a> PreviewNames<'a> {
         }
 
         match build {
-            Some(build) => self.vault.is_mark(build.as_str(), signature),
+            Some(build) => self.vault.verify_name(build.as_str(), signature),
             None => name == self.plain,
         }
     }
@@ -85,7 +84,7 @@ impl<'a> PreviewNames<'a> {
     }
 
     fn secret_name(&self, stem: &str) -> String {
-        format!("{stem}-{}", self.vault.mark(&self.with_epoch(stem)))
+        format!("{stem}-{}", self.vault.sign_name(&self.with_epoch(stem)))
     }
 
     fn with_epoch(&self, stem: &str) -> String {

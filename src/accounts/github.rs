@@ -14,11 +14,10 @@ use url::Url;
 use crate::config::{Config, Github};
 use crate::limits;
 use crate::protocol::projects::{NewRepository, Repository};
-use crate::protocol::text::{root_cause, title};
+use crate::protocol::text::{root_cause, single_line};
 
 /// The OAuth flow of the app that the settings name.
-// RENAME OauthFlow
-pub struct Flow<'a> {
+pub struct OauthFlow<'a> {
     settings: &'a Github,
     client_id: &'a str,
     client_secret: &'a str,
@@ -26,8 +25,7 @@ pub struct Flow<'a> {
 }
 
 /// A client of GitHub's API that acts for one user.
-// RENAME GithubApi
-pub struct Api<'a> {
+pub struct GithubApi<'a> {
     pub settings: &'a Github,
     pub http: &'a reqwest::Client,
     pub token: SecretString,
@@ -79,7 +77,7 @@ struct EmailResponse {
     verified: bool,
 }
 
-impl<'a> Flow<'a> {
+impl<'a> OauthFlow<'a> {
     /// Returns `None` unless the settings name an OAuth app.
     pub fn new(config: &'a Config) -> Option<Self> {
         let settings = &config.github;
@@ -127,12 +125,12 @@ impl<'a> Flow<'a> {
             error,
         } = send_json(exchange.header(ACCEPT, "application/json")).await?;
         access_token.ok_or_else(|| {
-            GithubError::Refused(title(&error.unwrap_or_default(), limits::NAME_CHARS))
+            GithubError::Refused(single_line(&error.unwrap_or_default(), limits::NAME_CHARS))
         })
     }
 }
 
-impl Api<'_> {
+impl GithubApi<'_> {
     /// Fetches the user's id and verified email addresses.
     pub async fn identify(&self) -> Result<Identity, GithubError> {
         let UserResponse { id, .. } = send_json(self.request(Method::GET, "user")).await?;
@@ -155,7 +153,7 @@ impl Api<'_> {
     /// Fetches the user's GitHub login name.
     pub async fn login(&self) -> Result<String, GithubError> {
         let user: UserResponse = send_json(self.request(Method::GET, "user")).await?;
-        Ok(title(&user.login, limits::NAME_CHARS))
+        Ok(single_line(&user.login, limits::NAME_CHARS))
     }
 
     /// Lists the 100 repositories of the user's that were last pushed to.
@@ -177,8 +175,7 @@ impl Api<'_> {
 
     /// Creates a repository for the user called `login`, or for one of their organisations. Returns
     /// its address and its default branch.
-    // RENAME create_repository
-    pub async fn create(
+    pub async fn create_repository(
         &self,
         login: &str,
         new: &NewRepository,
@@ -241,7 +238,7 @@ async fn send_json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Gi
     let unreachable =
         |error: reqwest::Error| GithubError::Unreachable(root_cause(&error.without_url()));
     let response = request
-        .timeout(limits::FETCH_TIME)
+        .timeout(limits::FETCH_TIMEOUT)
         .send()
         .await
         .map_err(unreachable)?;
@@ -261,5 +258,5 @@ async fn send_json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Gi
         .or(body["message"].as_str())
         .unwrap_or(status.as_str());
 
-    Err(GithubError::Refused(title(reason, 300)))
+    Err(GithubError::Refused(single_line(reason, 300)))
 }

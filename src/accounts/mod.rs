@@ -71,7 +71,7 @@ impl Accounts {
     /// that the command line and the web app show the same projects.
     pub async fn issue_local_token(&self) -> Result<Option<String>, StoreError> {
         let administrator = self.store.first_administrator().await?;
-        let email = Email::stored(administrator.unwrap_or(LOCAL_USER_EMAIL.to_owned()));
+        let email = Email::from_stored(administrator.unwrap_or(LOCAL_USER_EMAIL.to_owned()));
         self.issue_token(&email, true).await
     }
 
@@ -134,9 +134,9 @@ impl Accounts {
         reset: bool,
     ) -> Result<(Invitation, String), StoreError> {
         let lifetime = if reset {
-            limits::RESET_LIFE
+            limits::PASSWORD_RESET_TTL
         } else {
-            limits::INVITATION_LIFE
+            limits::INVITATION_TTL
         };
         let expires_at = now_millis() + lifetime.as_millis() as i64;
         let secret = token::new_secret();
@@ -157,16 +157,18 @@ impl Accounts {
 
     /// Accepts an invitation and sets the user's password. Returns `None` if the secret is not
     /// valid.
-    // RENAME accept_invitation
-    pub async fn join(&self, secret: &str, password: Password) -> Result<Option<User>, StoreError> {
+    pub async fn accept_invitation(
+        &self,
+        secret: &str,
+        password: Password,
+    ) -> Result<Option<User>, StoreError> {
         self.store
-            .join(&Digest::of(secret), &self.hash(password.0).await)
+            .accept_invitation(&Digest::of(secret), &self.hash(password.0).await)
             .await
     }
 
     /// Creates a share link, and returns it with its secret.
-    // RENAME create_share
-    pub async fn share(
+    pub async fn create_share(
         &self,
         actor: &Actor,
         subject: &Subject,
@@ -239,7 +241,7 @@ impl Accounts {
     /// Starts a session for the user, and returns its secret.
     pub async fn start_session(&self, user: &UserId) -> Result<String, StoreError> {
         let secret = token::new_secret();
-        let expires_at = now_millis() + limits::SESSION_LIFE.as_millis() as i64;
+        let expires_at = now_millis() + limits::SESSION_TTL.as_millis() as i64;
         tracing::info!(security = "signed_in", %user);
         self.store
             .add_session(user, &Digest::of(&secret), expires_at)
@@ -248,8 +250,7 @@ impl Accounts {
     }
 
     /// Returns the user whose session has this secret, if it is still valid.
-    // RENAME session_user
-    pub async fn resume(&self, session: &str) -> Result<Option<User>, StoreError> {
+    pub async fn session_user(&self, session: &str) -> Result<Option<User>, StoreError> {
         self.store.user_of_session(&Digest::of(session)).await
     }
 

@@ -5,7 +5,7 @@ use crate::config::Config;
 use crate::pipeline::PipelineError;
 use crate::protocol::billing::Quote;
 use crate::protocol::log::StatusChange;
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::store::{CommitError, Refusal, Shortfall, StoreError};
 use crate::toolchain::BuildError;
 
@@ -44,7 +44,7 @@ impl RunError {
 
     /// Returns the status that ends a run which is out of money.
     pub fn out_of_money_status(shortfall: &Shortfall) -> StatusChange {
-        StatusChange::failed(shortfall.purse.code(), sentence(&shortfall.to_string()))
+        StatusChange::failed(shortfall.budget.code(), to_sentence(&shortfall.to_string()))
     }
 }
 
@@ -60,7 +60,9 @@ impl From<PipelineError> for RunError {
 impl From<CommitError> for RunError {
     fn from(error: CommitError) -> Self {
         match error {
-            CommitError::Refused(Refusal::Short(shortfall)) => Self::OutOfMoney(shortfall),
+            CommitError::Refused(Refusal::InsufficientBudget(shortfall)) => {
+                Self::OutOfMoney(shortfall)
+            }
             CommitError::Refused(Refusal::Unpriced(_)) => Self::failed("unpriced_model", error),
             CommitError::Refused(Refusal::TokensSpent { .. }) => {
                 Self::failed("token_limit", format!("{error}. {CHANGES_ARE_KEPT}"))

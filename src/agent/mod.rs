@@ -24,7 +24,7 @@ mod turn;
 use std::sync::Arc;
 
 use crate::config::Config;
-use crate::fetch::Reader;
+use crate::fetch::PageReader;
 use crate::files::Files;
 use crate::meter::{Gateway, Models};
 use crate::store::Store;
@@ -42,7 +42,7 @@ pub struct Agent {
     pub models: Models,
     pub toolchain: Toolchain,
     /// Fetches web pages for the model.
-    pub reader: Reader,
+    pub reader: PageReader,
     /// Meters an outside agent's model calls.
     pub gateway: Gateway,
     /// Signs the token that an outside agent is given in place of a provider's key.

@@ -9,7 +9,7 @@ use super::tools::Action;
 use crate::llm::Block;
 use crate::pipeline::checkpoint::StoredCheckpoint;
 use crate::protocol::ids::{Digest, RunId};
-use crate::protocol::models::Finish;
+use crate::protocol::models::FinishReason;
 use crate::store::{Store, StoreError};
 
 /// A stored record, and the digest of the draft after it.
@@ -51,7 +51,7 @@ pub enum Record {
 pub struct Reply {
     /// The reply as the provider sent it, which is how it must be sent back.
     pub blocks: Vec<Block>,
-    pub finish: Finish,
+    pub finish: FinishReason,
     /// The text without its tags and thinking.
     pub prose: String,
     /// Stored decoded, so that a run which resumes under a later parser goes on with the same
@@ -222,7 +222,7 @@ impl<'a> Exchange<'a> {
 
     /// Returns whether the reply was stopped before its end.
     pub fn was_cut(&self) -> bool {
-        self.reply.finish == Finish::Length
+        self.reply.finish == FinishReason::Length
     }
 
     /// Returns whether the checks found something to fix in the draft `tree` after this reply.

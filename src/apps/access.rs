@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::data::{DataError, DataStorage, Opened};
+use super::data::{DataError, DataStorage, OpenCollection};
 use crate::config::Config;
 use crate::files::{Files, UpkeepError};
 use crate::protocol::data::{Collection, DataSet, Rules, Who};
@@ -39,10 +39,10 @@ impl DataPermissions {
     }
 
     /// Returns a collection, with the rights that the visitor has in it.
-    pub fn open(&self, collection: Collection) -> Opened<'_> {
+    pub fn open(&self, collection: Collection) -> OpenCollection<'_> {
         let member_id = self.member.as_ref().map(|member| &member.id);
-        Opened {
-            server: &*self.storage,
+        OpenCollection {
+            storage: &*self.storage,
             set: self.set.clone(),
             rights: self.rules.rights(&collection, member_id),
             collection,
@@ -58,7 +58,7 @@ impl DataPermissions {
 
 /// Returns the audience that holds for an app now. The server's policy can narrow its owner's.
 pub fn audience(config: &Config, app: &AppRow) -> Audience {
-    config.audience(app.set.app, app.audience)
+    config.effective_audience(app.set.app, app.audience)
 }
 
 /// Returns the rules in force for a data set, or what is wrong with the shown version's data.json.

@@ -8,6 +8,6 @@ mod data;
 
 pub use self::access::{DataPermissions, ParsedRules, audience, rules_in_force};
 pub use self::data::{
-    DataError, DataStorage, Opened, STRANGER_QUERIES, ThrowawayData, ThrowawayDataSets,
+    DataError, DataStorage, OpenCollection, STRANGER_QUERIES, ThrowawayData, ThrowawayDataSets,
     ThrowawayError, UpdateMode,
 };

@@ -24,21 +24,17 @@ pub use self::cache::DiskCache;
 pub struct Blobs {
     objects: Arc<dyn ObjectStore>,
     /// Whether a write waits for room when the disk is full, instead of failing.
-    // RENAME wait_when_full
-    pub patient: bool,
+    pub wait_when_full: bool,
     /// The local cache of a bucket. It is never asked whether the bucket has a blob.
     pub cache: Option<Arc<DiskCache>>,
 }
 
 /// Where a blob is kept. Garbage collection moves a blob aside before it deletes it.
 #[derive(Clone, Copy)]
-// RENAME BlobArea
-pub enum Shelf {
-    // RENAME Live
-    Kept,
+pub enum BlobArea {
+    Live,
     /// The blob was found unused once. It can still be read.
-    // RENAME Unused
-    Aside,
+    Unused,
 }
 
 /// Why a blob cannot be stored or read.
@@ -79,7 +75,7 @@ impl Blobs {
         std::fs::create_dir_all(folder)?;
         Ok(Self {
             objects: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
-            patient: false,
+            wait_when_full: false,
             cache: None,
         })
     }
@@ -92,7 +88,7 @@ impl Blobs {
             .build()?;
         Ok(Self {
             objects: Arc::new(PrefixStore::new(bucket, url.path())),
-            patient: false,
+            wait_when_full: false,
             cache: None,
         })
     }
@@ -100,7 +96,7 @@ impl Blobs {
     /// Stores `bytes` and returns their digest. They are durable when this returns.
     pub async fn put(&self, bytes: Bytes) -> Result<Digest, BlobError> {
         let digest = Digest::of(&bytes);
-        match self.objects.head(&Shelf::Kept.location(&digest)).await {
+        match self.objects.head(&BlobArea::Live.location(&digest)).await {
             Ok(_) => {}
             Err(object_store::Error::NotFound { .. }) => self.write(&digest, bytes.clone()).await?,
             Err(error) => return Err(error.into()),
@@ -114,13 +110,13 @@ impl Blobs {
     }
 
     async fn write(&self, digest: &Digest, bytes: Bytes) -> Result<(), BlobError> {
-        let location = Shelf::Kept.location(digest);
+        let location = BlobArea::Live.location(digest);
         let mut logged = false;
         loop {
             let result = self.objects.put(&location, bytes.clone().into()).await;
             match result.map_err(BlobError::from) {
                 Ok(_) => return Ok(()),
-                Err(BlobError::Full) if self.patient => {}
+                Err(BlobError::Full) if self.wait_when_full => {}
                 Err(error) => return Err(error),
             }
 
@@ -128,7 +124,7 @@ impl Blobs {
                 tracing::error!("the run waits until the disk has room for its files");
                 logged = true;
             }
-            tokio::time::sleep(limits::POLL).await;
+            tokio::time::sleep(limits::POLL_INTERVAL).await;
         }
     }
 
@@ -156,17 +152,17 @@ impl Blobs {
     }
 
     async fn fetch(&self, digest: &Digest) -> Result<Bytes, BlobError> {
-        let read = async |shelf: Shelf| {
+        let read = async |shelf: BlobArea| {
             self.objects
                 .get(&shelf.location(digest))
                 .await?
                 .bytes()
                 .await
         };
-        let mut found = read(Shelf::Kept).await;
+        let mut found = read(BlobArea::Live).await;
 
         // Garbage collection may have moved it aside, and may move it back between two reads.
-        for shelf in [Shelf::Aside, Shelf::Kept] {
+        for shelf in [BlobArea::Unused, BlobArea::Live] {
             if matches!(found, Err(object_store::Error::NotFound { .. })) {
                 found = read(shelf).await;
             }
@@ -183,13 +179,14 @@ impl Blobs {
     /// Lists the blobs in one area, each with the time at which it was stored.
     pub fn list(
         &self,
-        shelf: Shelf,
+        shelf: BlobArea,
     ) -> impl Stream<Item = Result<(Digest, i64), BlobError>> + use<> {
         self.objects
             .list(Some(&shelf.folder().into()))
             .err_into()
             .try_filter_map(move |object| async move {
-                let digest = Digest::stored(object.location.as_ref().split('/').skip(1).collect());
+                let digest =
+                    Digest::from_stored(object.location.as_ref().split('/').skip(1).collect());
                 let is_blob =
                     digest.as_str().len() == 64 && shelf.location(&digest) == object.location;
                 Ok(is_blob.then(|| (digest, object.last_modified.timestamp_millis())))
@@ -197,8 +194,12 @@ impl Blobs {
     }
 
     /// Moves a blob from one area to the other.
-    // RENAME move_between
-    pub async fn shelve(&self, digest: &Digest, from: Shelf, to: Shelf) -> Result<(), BlobError> {
+    pub async fn move_between(
+        &self,
+        digest: &Digest,
+        from: BlobArea,
+        to: BlobArea,
+    ) -> Result<(), BlobError> {
         Ok(self
             .objects
             .rename(&from.location(digest), &to.location(digest))
@@ -207,7 +208,10 @@ impl Blobs {
 
     /// Deletes a blob that has been moved aside.
     pub async fn discard(&self, digest: &Digest) -> Result<(), BlobError> {
-        Ok(self.objects.delete(&Shelf::Aside.location(digest)).await?)
+        Ok(self
+            .objects
+            .delete(&BlobArea::Unused.location(digest))
+            .await?)
     }
 
     /// Returns whether the storage belongs to `owner`. The first to ask becomes its owner.
@@ -225,11 +229,11 @@ impl Blobs {
     }
 }
 
-impl Shelf {
+impl BlobArea {
     fn folder(self) -> &'static str {
         match self {
-            Self::Kept => "blobs",
-            Self::Aside => "unused",
+            Self::Live => "blobs",
+            Self::Unused => "unused",
         }
     }
 
@@ -251,7 +255,9 @@ mod tests {
         assert_eq!(blobs.get(&digest).await.unwrap(), "hello");
 
         std::fs::write(
-            folder.path().join(Shelf::Kept.location(&digest).as_ref()),
+            folder
+                .path()
+                .join(BlobArea::Live.location(&digest).as_ref()),
             "jello",
         )
         .unwrap();

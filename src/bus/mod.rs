@@ -155,7 +155,7 @@ mod tests {
         let [here, there] = [(); 2].map(|()| {
             let bus = Bus::default();
             let sockets = Sockets::join(&peers).unwrap();
-            tokio::spawn(sockets.carry(bus.clone()));
+            tokio::spawn(sockets.run(bus.clone()));
             bus
         });
         let mut revocations = there.revocations();

@@ -77,8 +77,7 @@ impl Redis {
     }
 
     /// Stays connected, and carries hints both ways. Never returns.
-    // RENAME run
-    pub async fn carry(&self, bus: &Bus) {
+    pub async fn run(&self, bus: &Bus) {
         let listen = async {
             let mut outage_logged = false;
             loop {
@@ -91,7 +90,7 @@ impl Redis {
                         "Redis is down: nodes poll the database, and count rates each for itself"
                     );
                 }
-                tokio::time::sleep(limits::POLL).await;
+                tokio::time::sleep(limits::POLL_INTERVAL).await;
             }
         };
 
@@ -126,7 +125,7 @@ impl Redis {
             tracing::info!("Redis is back");
         }
 
-        let mut heartbeat = tokio::time::interval(limits::HEARTBEAT);
+        let mut heartbeat = tokio::time::interval(limits::HEARTBEAT_INTERVAL);
         loop {
             tokio::select! {
                 message = messages.next() => {
@@ -151,7 +150,7 @@ impl Redis {
         let settings = AsyncConnectionConfig::new().set_connection_timeout(Some(CONNECT_TIMEOUT));
         self.client
             .get_multiplexed_async_connection_with_config(
-                &settings.set_response_timeout(Some(limits::REDIS_TIME)),
+                &settings.set_response_timeout(Some(limits::REDIS_TIMEOUT)),
             )
             .await
     }
@@ -159,8 +158,11 @@ impl Redis {
     /// Counts a request against `limits`, each a count and a window. If one is exceeded, the
     /// request is not counted, and this returns how long to wait and the index of that limit. While
     /// Redis is down, no request has to wait.
-    // RENAME count_request
-    pub async fn take(&self, key: &str, limits: &[(u32, Duration)]) -> Option<(Duration, usize)> {
+    pub async fn count_request(
+        &self,
+        key: &str,
+        limits: &[(u32, Duration)],
+    ) -> Option<(Duration, usize)> {
         let mut call = RATE_LIMIT_SCRIPT.key(self.key(key));
         call.arg(&random_bytes::<8>());
         for (count, window) in limits {
@@ -174,8 +176,7 @@ impl Redis {
     }
 
     /// Takes back the last request that was counted under `key`.
-    // RENAME refund_request
-    pub async fn forgive(&self, key: &str) {
+    pub async fn refund_request(&self, key: &str) {
         self.run_command(async |mut redis| {
             redis::cmd("ZPOPMAX")
                 .arg(self.key(key))
@@ -197,7 +198,7 @@ impl Redis {
         &self,
         command: impl FnOnce(MultiplexedConnection) -> Response,
     ) -> Option<T> {
-        let result = with_timeout(limits::REDIS_TIME, command(self.connection()?)).await;
+        let result = with_timeout(limits::REDIS_TIMEOUT, command(self.connection()?)).await;
         if let Err(error) = &result {
             tracing::debug!(%error, "a command to Redis failed");
             self.set_connection(None);

@@ -38,8 +38,7 @@ impl Sockets {
     }
 
     /// Carries hints both ways. Never returns.
-    // RENAME run
-    pub async fn carry(self, bus: Bus) {
+    pub async fn run(self, bus: Bus) {
         let listen = async {
             let mut message = vec![0; MESSAGE_BYTES * 2];
             while let Ok(length) = self.socket.recv(&mut message).await {

@@ -48,7 +48,7 @@ pub fn parse_serde<T: DeserializeOwned>(text: &str) -> Result<T, serde_json::Err
 /// Parses an amount of US dollars, with or without a leading `$`.
 pub fn parse_usd(text: &str) -> Result<f64, &'static str> {
     match text.trim().trim_start_matches('$').parse() {
-        Ok(usd) if Micros::checked(usd).is_some() => Ok(usd),
+        Ok(usd) if Micros::checked_from_usd(usd).is_some() => Ok(usd),
         _ => Err("must be an amount of US dollars, such as 5 or 0.50"),
     }
 }

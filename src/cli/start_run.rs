@@ -7,7 +7,7 @@ use crate::client::{Client, ClientError};
 use crate::protocol::ids::RunId;
 use crate::protocol::projects::{NewProject, Project};
 use crate::protocol::runs::{Recording, Run};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 /// The longest project name that is made from a prompt.
 const NAME_CHARS: usize = 60;
@@ -46,7 +46,7 @@ impl TargetProject {
 
         // Without a template, the first message chooses both the template and the name.
         let request = NewProject {
-            name: template.map(|_| title(prompt, NAME_CHARS)),
+            name: template.map(|_| single_line(prompt, NAME_CHARS)),
             template: template.map(str::to_owned),
             builder,
         };

@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use url::Url;
 
 use super::{
-    Channels, Checks, Config, Data, Days, Edge, Fetch, Github, Limit, Limits, LogFormat, Mirror,
-    Packages, Policy, Preview, Quota, Retention, Sandbox, Storage, Worker, seconds,
+    AccessPolicy, Channels, Checks, Config, Data, Days, Edge, Fetch, Github, Limit, Limits,
+    LogFormat, Mirror, Packages, Preview, Quota, Retention, Sandbox, Storage, Worker, seconds,
 };
 
 impl Default for Config {
@@ -39,7 +39,7 @@ impl Default for Config {
             github: Github::default(),
             worker: Worker::default(),
             preview: Preview::default(),
-            access: Policy::default(),
+            access: AccessPolicy::default(),
             data: Data::default(),
             checks: Checks::default(),
             fetch: Fetch::default(),
@@ -152,7 +152,7 @@ impl Default for Preview {
     }
 }
 
-impl Default for Policy {
+impl Default for AccessPolicy {
     fn default() -> Self {
         Self {
             public_previews: true,

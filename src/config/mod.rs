@@ -26,9 +26,9 @@ use crate::protocol::sites::{AppKind, Audience};
 pub use self::addresses::{is_local, is_origin};
 pub use self::folders::Folders;
 pub use self::load::{ConfigError, load};
-pub use self::money::{AssetMaker, Assets, Budgets, Credits, OutsideAgent};
+pub use self::money::{AssetModel, Assets, Budgets, Credits, OutsideAgent};
 pub use self::sections::{
-    Channels, Checks, Data, Edge, Fetch, Github, Limits, LogFormat, Mirror, Packages, Policy,
+    AccessPolicy, Channels, Checks, Data, Edge, Fetch, Github, Limits, LogFormat, Mirror, Packages,
     Preview, Quota, Retention, Sandbox, Search, SearchProvider, Storage, Worker,
 };
 pub use self::values::{Days, Limit, Network, seconds};
@@ -70,7 +70,7 @@ pub struct Config {
     pub github: Github,
     pub worker: Worker,
     pub preview: Preview,
-    pub access: Policy,
+    pub access: AccessPolicy,
     pub data: Data,
     pub checks: Checks,
     pub fetch: Fetch,
@@ -102,8 +102,7 @@ impl Config {
 
     /// Returns the audience that applies to an app whose owner chose `chosen`. The policy can
     /// narrow an audience, but never widens one.
-    // RENAME effective_audience
-    pub fn audience(&self, app: AppKind, chosen: Audience) -> Audience {
+    pub fn effective_audience(&self, app: AppKind, chosen: Audience) -> Audience {
         if self.allows_public(app) {
             chosen
         } else {

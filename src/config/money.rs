@@ -43,15 +43,14 @@ pub struct Budgets {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Assets {
-    pub images: Option<AssetMaker>,
-    pub speech: Option<AssetMaker>,
+    pub images: Option<AssetModel>,
+    pub speech: Option<AssetModel>,
 }
 
 /// A model that makes pictures or speech.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-// RENAME AssetModel
-pub struct AssetMaker {
+pub struct AssetModel {
     /// Where its API is served. OpenAI's own address if left out.
     pub base_url: Option<Url>,
     pub name: String,
@@ -106,13 +105,12 @@ impl Budgets {
             .highest_usd
             .unwrap_or(DEFAULT_RUN_USD)
             .min(DEFAULT_RUN_USD);
-        Micros::of_usd(self.default_usd.unwrap_or(fallback))
+        Micros::from_usd(self.default_usd.unwrap_or(fallback))
     }
 
     /// Returns the default budget if the operator has set any bound on runs. A model with no price
     /// cannot be held to such a bound, and is then refused.
-    // RENAME explicit_default
-    pub fn chosen_default(&self) -> Option<Micros> {
+    pub fn explicit_default(&self) -> Option<Micros> {
         if self.default_usd.is_none() && self.highest_usd.is_none() {
             return None;
         }
@@ -121,7 +119,7 @@ impl Budgets {
 
     /// Returns what a member with no monthly budget of their own may spend on the server's keys.
     pub fn monthly(&self) -> Micros {
-        Micros::of_usd(self.monthly_usd.unwrap_or(DEFAULT_MONTHLY_USD))
+        Micros::from_usd(self.monthly_usd.unwrap_or(DEFAULT_MONTHLY_USD))
     }
 
     /// Returns the highest budget that a request may give.
@@ -130,6 +128,6 @@ impl Budgets {
             .default_usd
             .unwrap_or(DEFAULT_HIGHEST_USD)
             .max(DEFAULT_HIGHEST_USD);
-        Micros::of_usd(self.highest_usd.unwrap_or(fallback))
+        Micros::from_usd(self.highest_usd.unwrap_or(fallback))
     }
 }

@@ -157,8 +157,7 @@ pub struct Preview {
 /// The `[access]` section: which apps their owners may open to people who are not members.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-// RENAME AccessPolicy
-pub struct Policy {
+pub struct AccessPolicy {
     pub public_previews: bool,
     pub public_sites: bool,
 }

@@ -4,7 +4,7 @@ use secrecy::ExposeSecret;
 use url::{Host, Url};
 
 use super::{Config, ConfigError, SearchProvider, is_origin};
-use crate::protocol::billing::BUILT_IN;
+use crate::protocol::billing::BUILT_IN_BUILDER;
 
 const MUST_BE_HTTP: &str = "must start with http:// or https://";
 const MUST_BE_ORIGIN: &str = "must be an http:// or https:// address with no path";
@@ -211,7 +211,7 @@ fn check_search(config: &Config) -> Result<(), ConfigError> {
 
 fn check_models(config: &Config) -> Result<(), ConfigError> {
     for (id, model) in &config.models {
-        if let Some((key, rule)) = model.fault() {
+        if let Some((key, rule)) = model.invalid_setting() {
             return Err(invalid(&format!("models.{id}.{key}"), rule));
         }
     }
@@ -264,7 +264,7 @@ fn check_spending(config: &Config) -> Result<(), ConfigError> {
 fn check_builders(config: &Config) -> Result<(), ConfigError> {
     for (id, agent) in &config.builders {
         require(
-            id != BUILT_IN,
+            id != BUILT_IN_BUILDER,
             &format!("builders.{id}"),
             "has the name of the built-in agent; choose another",
         )?;

@@ -23,8 +23,7 @@ impl Limit {
     }
 
     /// Returns whether `used` leaves no room for one more.
-    // RENAME is_reached
-    pub fn reached(self, used: usize) -> bool {
+    pub fn is_reached(self, used: usize) -> bool {
         self.get().is_some_and(|limit| used >= limit as usize)
     }
 }

@@ -8,8 +8,7 @@ use super::Events;
 
 impl Events {
     /// Deletes every channel that has expired, and wakes its readers.
-    // RENAME delete_expired
-    pub async fn expire(&self) {
+    pub async fn delete_expired(&self) {
         loop {
             match self.store.expire_channel().await {
                 Ok(Some(channel)) => self.watchers.invalidate(&channel),
@@ -26,7 +25,7 @@ impl Events {
     pub async fn keep_expiring(&self, pause: Duration) {
         loop {
             tokio::time::sleep(pause).await;
-            self.expire().await;
+            self.delete_expired().await;
         }
     }
 }

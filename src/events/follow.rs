@@ -44,14 +44,12 @@ impl Events {
     }
 
     /// Counts the readers of a channel in this process.
-    // RENAME reader_count
-    pub fn readers(&self, channel: &ChannelId) -> usize {
+    pub fn reader_count(&self, channel: &ChannelId) -> usize {
         self.watchers.reader_count(channel)
     }
 
     /// Counts the readers of all channels in this process.
-    // RENAME total_reader_count
-    pub fn all_readers(&self) -> usize {
+    pub fn total_reader_count(&self) -> usize {
         self.watchers.total_reader_count()
     }
 

@@ -12,7 +12,7 @@ use super::{Events, Writer};
 use crate::bus::Bus;
 use crate::limits;
 use crate::protocol::ids::{Epoch, RunId, Seq};
-use crate::protocol::log::{Body, Status, StoredEvent};
+use crate::protocol::log::{EventBody, Status, StoredEvent};
 use crate::store::testing::{Fixture, end, say, seqs, text};
 use crate::store::{Store, StoreError};
 
@@ -91,7 +91,7 @@ async fn a_huge_commit_reaches_a_live_reader_a_page_at_a_time() {
     reader.next().await;
 
     let mut commit = end(&run, Status::Succeeded);
-    commit.events = vec![Body::progress("x").into(); 2 * limits::EVENT_PAGE];
+    commit.events = vec![EventBody::progress("x").into(); 2 * limits::EVENT_PAGE];
     events.commit(commit).await.unwrap();
 
     let pages = read_to_end(reader).await;
@@ -160,7 +160,7 @@ async fn deltas_merge_with_their_own_kind_and_split_at_the_limit() {
         Epoch(1),
         std::iter::empty(),
     );
-    let log = |text: &str| Body::Log { text: text.into() };
+    let log = |text: &str| EventBody::Log { text: text.into() };
     let longest = "é".repeat(limits::DELTA_BYTES / 2);
 
     writer.push(text("a"));

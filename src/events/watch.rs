@@ -137,12 +137,12 @@ impl Watchers {
     /// It looks at a channel as soon as a hint names it. Since hints can be lost, it also looks at
     /// all watched channels now and then, with one query.
     pub async fn poll(&self, store: &Store, bus: &Bus) {
-        let mut next_full_poll = Instant::now() + limits::POLL;
+        let mut next_full_poll = Instant::now() + limits::POLL_INTERVAL;
         loop {
             let ids: Vec<ChannelId> = tokio::select! {
                 biased;
                 () = tokio::time::sleep_until(next_full_poll) => {
-                    next_full_poll = Instant::now() + limits::POLL;
+                    next_full_poll = Instant::now() + limits::POLL_INTERVAL;
                     self.channels.lock().keys().cloned().collect()
                 }
                 hinted = bus.commits_elsewhere() => {

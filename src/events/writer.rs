@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use super::Events;
 use crate::limits;
 use crate::protocol::ids::{ChannelId, Epoch};
-use crate::protocol::log::{Body, Event, FileState, RawEvent, State, Step};
+use crate::protocol::log::{Event, EventBody, FileState, RawEvent, State, Step};
 use crate::store::{Commit, CommitError, Committed, Effect, Fence, Hold};
 
 /// Writes to one channel at one epoch. Once the channel has moved on, its commits are refused.
@@ -73,7 +73,7 @@ impl Writer {
         }
 
         steps.insert(step.id.clone(), step.clone());
-        self.push(Body::Step(step));
+        self.push(EventBody::Step(step));
     }
 
     /// Ends a step in the given state. It does nothing to a step that is not running.
@@ -82,7 +82,7 @@ impl Writer {
             && step.state == State::Running
         {
             step.state = state;
-            self.push(Body::Step(step.clone()));
+            self.push(EventBody::Step(step.clone()));
         }
     }
 
@@ -99,13 +99,12 @@ impl Writer {
         effects: Vec<Effect>,
     ) -> Result<(), CommitError> {
         let events = events.into_iter().map(Into::into).collect();
-        self.send(events, effects).await?;
+        self.commit_raw(events, effects).await?;
         Ok(())
     }
 
     /// Does what [`Self::commit_events`] does, for events that are already serialized.
-    // RENAME commit_raw
-    pub async fn send(
+    pub async fn commit_raw(
         &self,
         events: Vec<RawEvent>,
         effects: Vec<Effect>,
@@ -118,8 +117,7 @@ impl Writer {
     }
 
     /// Places a hold, and returns the limit on output tokens that it pays for.
-    // RENAME place_hold
-    pub async fn hold(&self, hold: &Hold) -> Result<i64, CommitError> {
+    pub async fn place_hold(&self, hold: &Hold) -> Result<i64, CommitError> {
         // The pushed events go first and apart, so that a refusal does not discard them.
         if self.has_unsent() {
             self.commit(Vec::new()).await?;
@@ -128,7 +126,7 @@ impl Writer {
         let _committing = self.committing.lock().await;
         let effects = vec![Effect::Hold(Box::new(hold.clone()))];
         let committed = self.commit_with_retries(Vec::new(), effects).await?;
-        Ok(committed.output)
+        Ok(committed.output_limit)
     }
 
     /// Commits pushed events in the background. It returns only when events could not be stored,
@@ -172,7 +170,7 @@ impl Writer {
         let mut has_logged = false;
         loop {
             let error = match self.events.commit(commit.clone()).await {
-                Err(CommitError::Store(error)) if error.may_pass() => error,
+                Err(CommitError::Store(error)) if error.is_transient() => error,
                 outcome => return outcome,
             };
 
@@ -180,7 +178,7 @@ impl Writer {
                 tracing::error!(%error, "the run waits until the database can be written");
                 has_logged = true;
             }
-            tokio::time::sleep(limits::POLL).await;
+            tokio::time::sleep(limits::POLL_INTERVAL).await;
         }
     }
 }
@@ -188,8 +186,10 @@ impl Writer {
 /// Returns the text of an event that carries a piece of a longer stream of text.
 fn delta_text(event: &mut Event) -> Option<&mut String> {
     match &mut event.body {
-        Body::Text { text } | Body::Thinking { text } | Body::Log { text } => Some(text),
-        Body::File {
+        EventBody::Text { text } | EventBody::Thinking { text } | EventBody::Log { text } => {
+            Some(text)
+        }
+        EventBody::File {
             state: FileState::Writing,
             text,
             ..

@@ -1,5 +1,5 @@
 //! Outbound HTTP. An address that the operator set is trusted. Any other must pass the address
-//! rules, which [`Reader`] applies.
+//! rules, which [`PageReader`] applies.
 
 #[cfg(feature = "server")]
 mod dns;
@@ -20,12 +20,12 @@ use bytes::Bytes;
 #[cfg(feature = "server")]
 pub use dns::txt_records;
 #[cfg(feature = "server")]
-pub use reader::Reader;
-pub use rules::{Forbidden, Passage, is_public, judge};
+pub use reader::PageReader;
+pub use rules::{ForbiddenUrl, UrlPermission, check_url, is_public};
 #[cfg(feature = "server")]
 pub use search::search;
 #[cfg(feature = "server")]
-pub use verbatim::{Verbatim, verbatim};
+pub use verbatim::{ProxyClient, proxy_client};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -53,8 +53,10 @@ fn crypto() -> rustls::crypto::CryptoProvider {
 }
 
 /// Reads a response's whole body. Returns `None` if it is longer than `max` bytes.
-// RENAME read_body
-pub async fn body(mut response: reqwest::Response, max: usize) -> reqwest::Result<Option<Bytes>> {
+pub async fn read_body(
+    mut response: reqwest::Response,
+    max: usize,
+) -> reqwest::Result<Option<Bytes>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > max {

@@ -10,13 +10,12 @@ use reqwest::{Client, Response};
 use url::Url;
 
 use super::html;
-use super::rules::{self, Forbidden, Passage};
+use super::rules::{self, ForbiddenUrl, UrlPermission};
 use crate::limits;
-use crate::protocol::text::{root_cause, title};
+use crate::protocol::text::{root_cause, single_line};
 
 /// Fetches untrusted URLs.
-// RENAME PageReader
-pub struct Reader {
+pub struct PageReader {
     /// The client that connects only to public addresses.
     guarded: Client,
     /// The client for the hosts in `allow`.
@@ -28,8 +27,8 @@ pub struct Reader {
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error(transparent)]
-    Forbidden(#[from] Forbidden),
-    #[error("it did not answer within {} seconds", limits::FETCH_TIME.as_secs())]
+    Forbidden(#[from] ForbiddenUrl),
+    #[error("it did not answer within {} seconds", limits::FETCH_TIMEOUT.as_secs())]
     Timeout,
     #[error("it redirects more than {} times", limits::FETCH_REDIRECTS)]
     TooManyRedirects,
@@ -53,7 +52,7 @@ impl Resolve for PublicOnlyResolver {
                 .iter()
                 .any(|address| !rules::is_public(address.ip()))
             {
-                return Err(Forbidden::Address.into());
+                return Err(ForbiddenUrl::Address.into());
             }
 
             Ok(Box::new(addresses.into_iter()) as Addrs)
@@ -61,7 +60,7 @@ impl Resolve for PublicOnlyResolver {
     }
 }
 
-impl Reader {
+impl PageReader {
     /// Creates a reader. `allow` lists the hosts that are exempt from the address rules.
     pub fn new(allow: Vec<String>) -> reqwest::Result<Self> {
         // A proxy would resolve names where the address rules cannot see them.
@@ -76,7 +75,7 @@ impl Reader {
     /// Fetches a page, and returns its text.
     pub async fn read(&self, url: Url) -> Result<String, ReadError> {
         let read = async { read_text(self.get(url).await?).await };
-        tokio::time::timeout(limits::FETCH_TIME, read)
+        tokio::time::timeout(limits::FETCH_TIMEOUT, read)
             .await
             .map_err(|_| ReadError::Timeout)?
     }
@@ -84,7 +83,7 @@ impl Reader {
     /// Sends a GET request and follows its redirects, checking each address against the rules.
     async fn get(&self, mut url: Url) -> Result<Response, ReadError> {
         for _ in 0..=limits::FETCH_REDIRECTS {
-            let client = if rules::judge(&url, &self.allow)? == Passage::Allowed {
+            let client = if rules::check_url(&url, &self.allow)? == UrlPermission::Allowed {
                 &self.exempt
             } else {
                 &self.guarded
@@ -129,7 +128,7 @@ async fn read_text(mut response: Response) -> Result<String, ReadError> {
             .iter()
             .any(|part| media_type.contains(part));
     if !is_text {
-        return Err(ReadError::NotText(title(media_type, 100)));
+        return Err(ReadError::NotText(single_line(media_type, 100)));
     }
 
     let mut bytes = Vec::new();
@@ -160,8 +159,8 @@ async fn read_text(mut response: Response) -> Result<String, ReadError> {
 impl From<reqwest::Error> for ReadError {
     fn from(error: reqwest::Error) -> Self {
         let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
-        if causes.any(|cause| cause.is::<Forbidden>()) {
-            Forbidden::Address.into()
+        if causes.any(|cause| cause.is::<ForbiddenUrl>()) {
+            ForbiddenUrl::Address.into()
         } else {
             Self::Unreachable(root_cause(&error.without_url()))
         }

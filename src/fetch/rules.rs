@@ -25,8 +25,7 @@ const SPECIAL_V4: [([u8; 4], u32); 15] = [
 
 /// Why a URL may not be fetched.
 #[derive(Debug, PartialEq, thiserror::Error)]
-// RENAME ForbiddenUrl
-pub enum Forbidden {
+pub enum ForbiddenUrl {
     #[error("only http and https addresses without a password are read")]
     Form,
     #[error(
@@ -38,8 +37,7 @@ pub enum Forbidden {
 
 /// On what terms a URL may be fetched.
 #[derive(Debug, PartialEq)]
-// RENAME UrlPermission
-pub enum Passage {
+pub enum UrlPermission {
     /// The operator has exempted it.
     Allowed,
     /// Every address that its name resolves to must be public.
@@ -48,13 +46,12 @@ pub enum Passage {
 
 /// Checks a URL against the address rules. `allow` lists the exempt hosts, each as `host:port`, or
 /// as a host alone for the scheme's default port.
-// RENAME check_url
-pub fn judge(url: &Url, allow: &[String]) -> Result<Passage, Forbidden> {
+pub fn check_url(url: &Url, allow: &[String]) -> Result<UrlPermission, ForbiddenUrl> {
     if !matches!(url.scheme(), "http" | "https")
         || url.password().is_some()
         || !url.username().is_empty()
     {
-        return Err(Forbidden::Form);
+        return Err(ForbiddenUrl::Form);
     }
 
     let matches_url = |entry: &String| {
@@ -62,13 +59,13 @@ pub fn judge(url: &Url, allow: &[String]) -> Result<Passage, Forbidden> {
             .is_ok_and(|entry| entry.origin() == url.origin())
     };
     if allow.iter().any(matches_url) {
-        return Ok(Passage::Allowed);
+        return Ok(UrlPermission::Allowed);
     }
 
     match url.host() {
-        Some(Host::Ipv4(address)) if !is_public(address.into()) => Err(Forbidden::Address),
-        Some(Host::Ipv6(address)) if !is_public(address.into()) => Err(Forbidden::Address),
-        _ => Ok(Passage::IfPublic),
+        Some(Host::Ipv4(address)) if !is_public(address.into()) => Err(ForbiddenUrl::Address),
+        Some(Host::Ipv6(address)) if !is_public(address.into()) => Err(ForbiddenUrl::Address),
+        _ => Ok(UrlPermission::IfPublic),
     }
 }
 
@@ -103,8 +100,8 @@ mod tests {
             [2001::1] [fe80::1] [fd00:ec2::254] [ff02::1]";
         for host in hosts.split(' ') {
             assert_eq!(
-                judge(&format!("http://{host}/").parse().unwrap(), &[]),
-                Err(Forbidden::Address),
+                check_url(&format!("http://{host}/").parse().unwrap(), &[]),
+                Err(ForbiddenUrl::Address),
                 "{host}"
             );
         }
@@ -126,15 +123,18 @@ mod tests {
     fn an_exemption_holds_for_its_host_and_port_alone() {
         let allow = ["Wiki.internal:443".to_owned(), "10.0.0.5".to_owned()];
         for (url, verdict) in [
-            ("https://wiki.internal/a", Ok(Passage::Allowed)),
-            ("http://10.0.0.5/", Ok(Passage::Allowed)),
-            ("http://wiki.internal/", Ok(Passage::IfPublic)),
-            ("https://wiki.internal.example.com/", Ok(Passage::IfPublic)),
-            ("http://10.0.0.5:6379/", Err(Forbidden::Address)),
-            ("https://wiki.internal@10.0.0.6/", Err(Forbidden::Form)),
-            ("file:///etc/passwd", Err(Forbidden::Form)),
+            ("https://wiki.internal/a", Ok(UrlPermission::Allowed)),
+            ("http://10.0.0.5/", Ok(UrlPermission::Allowed)),
+            ("http://wiki.internal/", Ok(UrlPermission::IfPublic)),
+            (
+                "https://wiki.internal.example.com/",
+                Ok(UrlPermission::IfPublic),
+            ),
+            ("http://10.0.0.5:6379/", Err(ForbiddenUrl::Address)),
+            ("https://wiki.internal@10.0.0.6/", Err(ForbiddenUrl::Form)),
+            ("file:///etc/passwd", Err(ForbiddenUrl::Form)),
         ] {
-            assert_eq!(judge(&url.parse().unwrap(), &allow), verdict, "{url}");
+            assert_eq!(check_url(&url.parse().unwrap(), &allow), verdict, "{url}");
         }
     }
 }

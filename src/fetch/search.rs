@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::config::{Search, SearchProvider};
 use crate::limits;
-use crate::protocol::text::{root_cause, title};
+use crate::protocol::text::{root_cause, single_line};
 
 const TAVILY_URL: &str = "https://api.tavily.com";
 
@@ -51,7 +51,7 @@ pub async fn search(
     let cause = |error: reqwest::Error| root_cause(&error.without_url());
     let response = request
         .header("idempotency-key", idempotency_key)
-        .timeout(limits::FETCH_TIME)
+        .timeout(limits::FETCH_TIMEOUT)
         .send()
         .await
         .map_err(cause)?;
@@ -63,7 +63,7 @@ pub async fn search(
         (status, _) => return Err(format!("the provider answered HTTP {status}")),
     }
 
-    let body = super::body(response, limits::FETCH_BYTES)
+    let body = super::read_body(response, limits::FETCH_BYTES)
         .await
         .map_err(cause)?
         .unwrap_or_default();
@@ -83,7 +83,7 @@ pub async fn search(
 
 /// Returns a result's title, address and excerpt, each on a line of its own.
 fn describe(result: SearchResult) -> String {
-    let line = |text: Option<String>, max| title(&text.unwrap_or_default(), max);
+    let line = |text: Option<String>, max| single_line(&text.unwrap_or_default(), max);
     [
         line(result.title, 200),
         line(result.url, 500),

@@ -17,8 +17,7 @@ use tower::util::MapResponse;
 type Socket = TokioIo<TcpStream>;
 
 /// An HTTP client that passes requests on unchanged.
-// RENAME ProxyClient
-pub type Verbatim<Body> =
+pub type ProxyClient<Body> =
     Client<HttpsConnector<MapResponse<HttpConnector, fn(Socket) -> LenientSocket>>, Body>;
 
 /// A socket that ignores failed writes. A server may refuse an upload and hang up, and its response
@@ -26,8 +25,7 @@ pub type Verbatim<Body> =
 pub struct LenientSocket(Socket);
 
 /// Creates a client that trusts the system's root certificates.
-// RENAME proxy_client
-pub fn verbatim<Body: hyper::body::Body<Data: Send> + Send>() -> io::Result<Verbatim<Body>> {
+pub fn proxy_client<Body: hyper::body::Body<Data: Send> + Send>() -> io::Result<ProxyClient<Body>> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);

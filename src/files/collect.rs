@@ -10,9 +10,9 @@ use std::time::Duration;
 use futures_util::TryStreamExt;
 
 use super::Files;
-use crate::blob::{BlobError, Shelf};
+use crate::blob::{BlobArea, BlobError};
 use crate::protocol::ids::Digest;
-use crate::store::{CollectingTurn, Store, StoreError};
+use crate::store::{GcLease, Store, StoreError};
 
 /// A node asks at least this often whether a pass is due.
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(600);
@@ -42,12 +42,11 @@ enum Action {
 
 impl Files {
     /// Runs a pass whenever one is due, which is once in each `pause`. It never returns.
-    // RENAME run_garbage_collector
-    pub async fn keep_collecting(&self, store: &Store, pause: Duration) {
+    pub async fn run_garbage_collector(&self, store: &Store, pause: Duration) {
         loop {
             tokio::time::sleep(MAX_POLL_INTERVAL.min(pause / 4)).await;
 
-            let result = match store.begin_collecting(pause).await {
+            let result = match store.acquire_gc_lease(pause).await {
                 Ok(Some(lease)) => self.collect_garbage(store, lease).await,
                 Ok(None) => Ok(()),
                 Err(error) => Err(error.into()),
@@ -59,16 +58,12 @@ impl Files {
     }
 
     /// Runs one pass. It stops early if another node has taken over its lease.
-    async fn collect_garbage(
-        &self,
-        store: &Store,
-        mut lease: CollectingTurn,
-    ) -> Result<(), UpkeepError> {
+    async fn collect_garbage(&self, store: &Store, mut lease: GcLease) -> Result<(), UpkeepError> {
         // A crash may have cut a project's deletion short.
         store.purge_data().await?;
 
         // The first user identifies the database, so that no server collects another's files.
-        let Some((first_user, database_created_at)) = store.founder().await? else {
+        let Some((first_user, database_created_at)) = store.first_user().await? else {
             return Ok(());
         };
         if !self.blobs.claim(first_user.as_str()).await? {
@@ -78,13 +73,21 @@ impl Files {
         let actions = self.plan_pass(store, database_created_at).await?;
         let mut deleted = 0;
         for (index, (digest, action)) in actions.iter().enumerate() {
-            if index % FILES_PER_RENEWAL == 0 && !store.keep_collecting(&mut lease).await? {
+            if index % FILES_PER_RENEWAL == 0 && !store.renew_gc_lease(&mut lease).await? {
                 return Ok(());
             }
 
             match action {
-                Action::SetAside => self.blobs.shelve(digest, Shelf::Kept, Shelf::Aside).await?,
-                Action::Restore => self.blobs.shelve(digest, Shelf::Aside, Shelf::Kept).await?,
+                Action::SetAside => {
+                    self.blobs
+                        .move_between(digest, BlobArea::Live, BlobArea::Unused)
+                        .await?
+                }
+                Action::Restore => {
+                    self.blobs
+                        .move_between(digest, BlobArea::Unused, BlobArea::Live)
+                        .await?
+                }
                 Action::Delete => {
                     self.blobs.discard(digest).await?;
                     deleted += 1;
@@ -92,7 +95,7 @@ impl Files {
             }
         }
 
-        store.keep_collecting(&mut lease).await?;
+        store.renew_gc_lease(&mut lease).await?;
         if deleted > 0 {
             tracing::info!(deleted, "collected unused files");
         }
@@ -108,9 +111,9 @@ impl Files {
     ) -> Result<Vec<(Digest, Action)>, UpkeepError> {
         // The files are listed before the references are read, so that no file is judged by
         // references that are older than itself.
-        let aside: Vec<_> = self.blobs.list(Shelf::Aside).try_collect().await?;
-        let kept: Vec<_> = self.blobs.list(Shelf::Kept).try_collect().await?;
-        let referenced = self.used(store).await?;
+        let aside: Vec<_> = self.blobs.list(BlobArea::Unused).try_collect().await?;
+        let kept: Vec<_> = self.blobs.list(BlobArea::Live).try_collect().await?;
+        let referenced = self.referenced_digests(store).await?;
 
         let mut actions = Vec::new();
         for (digest, _) in aside {
@@ -133,8 +136,7 @@ impl Files {
 
     /// Returns the digest of every file and manifest that the database refers to. A manifest that
     /// cannot be read is an error, since its files are then not known.
-    // RENAME referenced_digests
-    pub async fn used(&self, store: &Store) -> Result<HashSet<Digest>, UpkeepError> {
+    pub async fn referenced_digests(&self, store: &Store) -> Result<HashSet<Digest>, UpkeepError> {
         let references = store.references().await?;
         let mut digests = references.blobs;
 

@@ -13,8 +13,11 @@ type FileSizes = HashMap<Digest, i64>;
 impl Files {
     /// Measures a project and its ended runs, and stores the results. Each distinct file of its
     /// versions, builds and kept draft counts once.
-    // RENAME measure_project
-    pub async fn measure(&self, store: &Store, project: &ProjectId) -> Result<(), UpkeepError> {
+    pub async fn measure_project(
+        &self,
+        store: &Store,
+        project: &ProjectId,
+    ) -> Result<(), UpkeepError> {
         let started_at = now_millis();
         for run in store.unmeasured_runs(Some(project)).await? {
             self.measure_run(store, &run).await?;

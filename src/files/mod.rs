@@ -20,7 +20,7 @@ use crate::blob::{BlobError, Blobs};
 use crate::limits;
 use crate::protocol::data::{RULES_FILE, Rules};
 use crate::protocol::ids::Digest;
-use crate::protocol::projects::{Match, Matches, NoRoom, ProjectPath};
+use crate::protocol::projects::{Match, Matches, ProjectPath, TreeError};
 use crate::protocol::text::{shorten, to_json};
 
 pub use self::collect::UpkeepError;
@@ -53,7 +53,7 @@ pub enum FilesError {
     #[error(transparent)]
     Storage(#[from] BlobError),
     #[error(transparent)]
-    NoRoom(#[from] NoRoom),
+    NoRoom(#[from] TreeError),
 }
 
 impl Files {
@@ -69,10 +69,9 @@ impl Files {
 
     /// Returns a handle whose writes wait out a full disk. Runs use one; a request is refused
     /// instead.
-    // RENAME waiting_for_disk
-    pub fn patient(&self) -> Self {
+    pub fn waiting_for_disk(&self) -> Self {
         let mut files = self.clone();
-        files.blobs.patient = true;
+        files.blobs.wait_when_full = true;
         files
     }
 
@@ -87,8 +86,7 @@ impl Files {
     }
 
     /// Stores a tree's manifest, and returns its digest.
-    // RENAME save_tree
-    pub async fn save(&self, tree: &Tree) -> Result<Digest, BlobError> {
+    pub async fn save_tree(&self, tree: &Tree) -> Result<Digest, BlobError> {
         self.put(to_json(tree).into()).await
     }
 
@@ -137,7 +135,7 @@ impl Files {
         bytes: Bytes,
     ) -> Result<(), FilesError> {
         let size = bytes.len() as u64;
-        tree.make_room(&path, size)?;
+        tree.check_room_for(&path, size)?;
 
         let hash = self.put(bytes).await?;
         tree.0.insert(path, Entry::new(hash, size));

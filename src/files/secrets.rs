@@ -123,8 +123,7 @@ impl Files {
 
     /// Returns a file as those who are not trusted with secrets get it, or `None` if it is
     /// withheld.
-    // RENAME screen_file
-    pub async fn screened(
+    pub async fn screen_file(
         &self,
         path: &ProjectPath,
         entry: &Entry,
@@ -149,7 +148,7 @@ impl Files {
         let Some((path, entry)) = tree.0.get_key_value(path) else {
             return Ok(None);
         };
-        let Some(entry) = self.screened(path, entry).await? else {
+        let Some(entry) = self.screen_file(path, entry).await? else {
             return Ok(None);
         };
 
@@ -160,7 +159,7 @@ impl Files {
     pub async fn without_secrets(&self, tree: &Tree) -> Result<Tree, BlobError> {
         let mut screened = Tree::default();
         for (path, entry) in &tree.0 {
-            if let Some(entry) = self.screened(path, entry).await? {
+            if let Some(entry) = self.screen_file(path, entry).await? {
                 screened.0.insert(path.clone(), entry);
             }
         }
@@ -169,8 +168,7 @@ impl Files {
 
     /// Returns a tree as a toolchain gets it: without secrets, but with the public variables of its
     /// `.env` files.
-    // RENAME screen_for_build
-    pub async fn for_building(&self, tree: &Tree) -> Result<Tree, BlobError> {
+    pub async fn screen_for_build(&self, tree: &Tree) -> Result<Tree, BlobError> {
         let mut screened = self.without_secrets(tree).await?;
         for (path, entry) in &tree.0 {
             if path.file_name().starts_with(".env") && screened.get(path.as_str()).is_none() {
@@ -311,11 +309,11 @@ mod tests {
         ];
 
         for name in secret {
-            assert!(is_named_secret(&ProjectPath::known(name)), "{name}");
+            assert!(is_named_secret(&ProjectPath::from_static(name)), "{name}");
         }
 
         for name in plain {
-            assert!(!is_named_secret(&ProjectPath::known(name)), "{name}");
+            assert!(!is_named_secret(&ProjectPath::from_static(name)), "{name}");
         }
     }
 

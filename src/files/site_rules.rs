@@ -67,7 +67,7 @@ impl Files {
         };
 
         let before = SiteAccess {
-            audience: config.audience(AppKind::Site, project.site_audience),
+            audience: config.effective_audience(AppKind::Site, project.site_audience),
             rules: &in_force,
         };
         let after = SiteAccess {

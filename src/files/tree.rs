@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits;
 use crate::protocol::ids::Digest;
-use crate::protocol::projects::{FileChange, NoRoom, ProjectPath};
+use crate::protocol::projects::{FileChange, ProjectPath, TreeError};
 
 /// The files of a draft, a version or a build's output.
 ///
@@ -53,8 +53,7 @@ impl Tree {
     }
 
     /// Returns the paths of the files in a folder, at any depth.
-    // RENAME paths_under
-    pub fn under(&self, folder: &str) -> impl Iterator<Item = &ProjectPath> {
+    pub fn paths_under(&self, folder: &str) -> impl Iterator<Item = &ProjectPath> {
         let prefix = format!("{folder}/");
 
         self.0
@@ -126,23 +125,22 @@ impl Tree {
     }
 
     /// Checks that the tree is within the limits, and that no path is both a file and a folder.
-    pub fn check(&self) -> Result<(), NoRoom> {
+    pub fn check(&self) -> Result<(), TreeError> {
         let bytes: u64 = self.0.values().map(|entry| entry.size).sum();
         if self.0.len() > limits::TREE_FILES || bytes > limits::TREE_BYTES {
-            return Err(NoRoom::TreeSize);
+            return Err(TreeError::TreeSize);
         }
 
         match self.0.keys().find(|path| self.is_folder(path.as_str())) {
-            Some(path) => Err(NoRoom::Clash(path.to_string())),
+            Some(path) => Err(TreeError::Clash(path.to_string())),
             None => Ok(()),
         }
     }
 
     /// Checks that the tree would still be valid with a file of `size` bytes written at `path`.
-    // RENAME check_room_for
-    pub fn make_room(&self, path: &ProjectPath, size: u64) -> Result<(), NoRoom> {
+    pub fn check_room_for(&self, path: &ProjectPath, size: u64) -> Result<(), TreeError> {
         if size > limits::FILE_BYTES {
-            return Err(NoRoom::FileSize);
+            return Err(TreeError::FileSize);
         }
 
         let mut count = 1;
@@ -152,25 +150,25 @@ impl Tree {
             bytes += entry.size;
         }
         if count > limits::TREE_FILES || bytes > limits::TREE_BYTES {
-            return Err(NoRoom::TreeSize);
+            return Err(TreeError::TreeSize);
         }
 
         let path = path.as_str();
         for (slash, _) in path.match_indices('/') {
             let folder = &path[..slash];
             if self.0.contains_key(folder) {
-                return Err(NoRoom::Clash(folder.to_owned()));
+                return Err(TreeError::Clash(folder.to_owned()));
             }
         }
         if self.is_folder(path) {
-            return Err(NoRoom::Clash(path.to_owned()));
+            return Err(TreeError::Clash(path.to_owned()));
         }
 
         Ok(())
     }
 
     fn is_folder(&self, path: &str) -> bool {
-        self.under(path).next().is_some()
+        self.paths_under(path).next().is_some()
     }
 }
 
@@ -182,22 +180,23 @@ mod tests {
     #[test]
     fn a_tree_refuses_what_no_file_system_or_limit_allows() {
         let entry = Entry::new(Digest::of(""), limits::FILE_BYTES);
-        let mut tree = Tree([(ProjectPath::known("src/a.ts"), entry.clone())].into());
-        let room = |tree: &Tree, path, size| tree.make_room(&ProjectPath::known(path), size);
-        assert_eq!(room(&tree, "src", 1), Err(NoRoom::Clash("src".into())));
+        let mut tree = Tree([(ProjectPath::from_static("src/a.ts"), entry.clone())].into());
+        let room =
+            |tree: &Tree, path, size| tree.check_room_for(&ProjectPath::from_static(path), size);
+        assert_eq!(room(&tree, "src", 1), Err(TreeError::Clash("src".into())));
         assert_eq!(
             room(&tree, "src/a.ts/b", 1),
-            Err(NoRoom::Clash("src/a.ts".into()))
+            Err(TreeError::Clash("src/a.ts".into()))
         );
         assert_eq!(room(&tree, "sr", limits::FILE_BYTES), Ok(()));
         assert_eq!(
             room(&tree, "b", limits::FILE_BYTES + 1),
-            Err(NoRoom::FileSize)
+            Err(TreeError::FileSize)
         );
 
         tree.0
             .extend((1..20).map(|n| (ProjectPath::new(&n.to_string()).unwrap(), entry.clone())));
-        assert_eq!(room(&tree, "b", 1), Err(NoRoom::TreeSize));
+        assert_eq!(room(&tree, "b", 1), Err(TreeError::TreeSize));
         assert_eq!(room(&tree, "src/a.ts", 1), Ok(()));
     }
 
@@ -205,8 +204,8 @@ mod tests {
     fn the_manifest_format_is_stable() {
         let tree = Tree(
             [(
-                ProjectPath::known("a"),
-                Entry::new(Digest::stored("00".into()), 2),
+                ProjectPath::from_static("a"),
+                Entry::new(Digest::from_stored("00".into()), 2),
             )]
             .into(),
         );

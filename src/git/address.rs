@@ -6,7 +6,7 @@ use url::{Host, Url};
 
 use super::GitError;
 use crate::config::Config;
-use crate::fetch::{self, Forbidden, Passage};
+use crate::fetch::{self, ForbiddenUrl, UrlPermission};
 use crate::limits;
 
 /// A repository that git is allowed to contact.
@@ -73,8 +73,8 @@ impl Address {
         }
 
         if !is_github
-            && fetch::judge(url, &config.fetch.allow).map_err(GitError::Forbidden)?
-                == Passage::IfPublic
+            && fetch::check_url(url, &config.fetch.allow).map_err(GitError::Forbidden)?
+                == UrlPermission::IfPublic
         {
             if login.is_some() && url.scheme() != "https" {
                 return Err(GitError::Url);
@@ -121,7 +121,7 @@ async fn public_addresses(host: &str) -> Result<String, GitError> {
     let mut addresses = Vec::new();
     for address in found.map(|socket| socket.ip()) {
         if !fetch::is_public(address) {
-            return Err(GitError::Forbidden(Forbidden::Address));
+            return Err(GitError::Forbidden(ForbiddenUrl::Address));
         }
 
         if address.is_ipv6() {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::process::Repository;
 use super::write::{Commits, is_git_metadata};
-use super::{Authored, GitError};
+use super::{CommitInfo, GitError};
 use crate::files::{Files, Tree};
 use crate::protocol::ids::Digest;
 
@@ -17,13 +17,12 @@ const CHECKOUT_CONFIG: &str =
 /// One version of a project, which becomes one commit.
 pub struct Snapshot {
     pub tree: Digest,
-    pub authored: Authored,
+    pub authored: CommitInfo,
 }
 
 /// Returns a zip of one folder, with the last version's files and a `.git` that has one commit for
 /// each version. `versions` is oldest first. `extra_files` go in the folder, but in no commit.
-// RENAME export_history
-pub async fn history(
+pub async fn export_history(
     files: &Files,
     versions: &[Snapshot],
     mut extra_files: Vec<(String, Bytes)>,

@@ -21,7 +21,7 @@ mod write;
 
 #[cfg(feature = "server")]
 use crate::blob::BlobError;
-use crate::fetch::Forbidden;
+use crate::fetch::ForbiddenUrl;
 #[cfg(feature = "server")]
 use crate::files::FilesError;
 use crate::intake::IntakeError;
@@ -30,17 +30,17 @@ use crate::protocol::projects::{Conflicts, ProjectPath, Undone};
 
 pub use self::address::{Address, Login, parse_url};
 #[cfg(feature = "server")]
-pub use self::history::{Snapshot, history};
+pub use self::history::{Snapshot, export_history};
 #[cfg(feature = "server")]
 pub use self::lineage::Lineage;
 pub use self::process::version;
 #[cfg(feature = "server")]
-pub use self::pull::{Sides, merge};
+pub use self::pull::{MergeSides, merge};
 #[cfg(feature = "server")]
-pub use self::push::{Outgoing, push};
-pub use self::read::{Fetched, branches, check_branch, clone};
+pub use self::push::{OutgoingVersion, push};
+pub use self::read::{Fetched, check_branch, clone, list_branches};
 #[cfg(feature = "server")]
-pub use self::write::Authored;
+pub use self::write::CommitInfo;
 
 /// Why a git job failed.
 #[derive(Debug, thiserror::Error)]
@@ -53,7 +53,7 @@ pub enum GitError {
     )]
     Url,
     #[error("the repository cannot be used: {0}")]
-    Forbidden(Forbidden),
+    Forbidden(ForbiddenUrl),
     #[error("this is no name for a branch")]
     BranchName,
     #[error("the repository has no branch {0}")]
@@ -65,9 +65,8 @@ pub enum GitError {
          Give the one that it leads to, which may end in .git"
     )]
     Redirect,
-    #[error("git did not finish within {} seconds", limits::GIT_TIME.as_secs())]
-    // RENAME Timeout
-    Slow,
+    #[error("git did not finish within {} seconds", limits::GIT_TIMEOUT.as_secs())]
+    Timeout,
     #[error(
         "the repository is too large: {} MiB can be moved at most",
         limits::GIT_BYTES >> 20

@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Address, GitError};
 use crate::limits;
-use crate::protocol::text::{tail, title};
+use crate::protocol::text::{single_line, tail};
 
 static TRANSFERS: Semaphore = Semaphore::const_new(limits::GIT_TRANSFERS);
 
@@ -105,9 +105,9 @@ impl<'a> Repository<'a> {
             }
         };
 
-        tokio::time::timeout(limits::GIT_TIME, work)
+        tokio::time::timeout(limits::GIT_TIMEOUT, work)
             .await
-            .map_err(|_| GitError::Slow)?
+            .map_err(|_| GitError::Timeout)?
     }
 
     fn command(&self) -> Command {
@@ -195,7 +195,10 @@ fn classify_failure(stderr: &str) -> GitError {
     let says = |signs: &[&str]| signs.iter().any(|sign| stderr.contains(sign));
     if let Some((_, rest)) = stderr.split_once("couldn't find remote ref ") {
         let reference = rest.lines().next().unwrap_or_default();
-        GitError::NoBranch(title(reference.trim_start_matches("refs/heads/"), 200))
+        GitError::NoBranch(single_line(
+            reference.trim_start_matches("refs/heads/"),
+            200,
+        ))
     } else if says(&[
         "could not read Username",
         "Authentication failed",
@@ -211,7 +214,7 @@ fn classify_failure(stderr: &str) -> GitError {
     } else if says(&["signal 25", "File too large", "Out of memory"]) {
         GitError::TooLarge
     } else {
-        GitError::Failed(title(tail(stderr, 500), 500))
+        GitError::Failed(single_line(tail(stderr, 500), 500))
     }
 }
 

@@ -18,8 +18,7 @@ use crate::protocol::projects::{
 const SHOWN_CONFLICT_BYTES: usize = 4 << 20;
 
 /// The three trees of a merge.
-// RENAME MergeSides
-pub struct Sides<'a> {
+pub struct MergeSides<'a> {
     /// The branch's files when the project last had all of them.
     pub base: &'a Tree,
     pub project: &'a Tree,
@@ -31,7 +30,11 @@ pub struct Sides<'a> {
 
 /// Merges by line, and settles the conflicts as `request` says. Any that it leaves open stop the
 /// merge.
-pub async fn merge(files: &Files, sides: &Sides<'_>, request: &NewPull) -> Result<Tree, GitError> {
+pub async fn merge(
+    files: &Files,
+    sides: &MergeSides<'_>,
+    request: &NewPull,
+) -> Result<Tree, GitError> {
     match &request.conflict_id {
         Some(id) if *id != sides.id => return Err(GitError::Moved),
         None if !request.resolutions.is_empty() => return Err(GitError::NoConflictId),
@@ -56,8 +59,8 @@ pub async fn merge(files: &Files, sides: &Sides<'_>, request: &NewPull) -> Resul
 
     let started = Instant::now();
     for change in sides.remote.changes_since(sides.base) {
-        if started.elapsed() > limits::GIT_TIME {
-            return Err(GitError::Slow);
+        if started.elapsed() > limits::GIT_TIMEOUT {
+            return Err(GitError::Timeout);
         }
         if !clashes.iter().any(|clash| change.path.is_within(clash)) {
             merger.merge_file(change).await?;
@@ -70,7 +73,7 @@ pub async fn merge(files: &Files, sides: &Sides<'_>, request: &NewPull) -> Resul
 /// A merge that is under way.
 struct Merger<'a> {
     files: &'a Files,
-    sides: &'a Sides<'a>,
+    sides: &'a MergeSides<'a>,
     keep: Option<Side>,
     /// The resolutions that have not been used yet.
     resolutions: BTreeMap<ProjectPath, Resolution>,
@@ -200,14 +203,18 @@ impl Merger<'_> {
 
 /// Returns the paths where one side wrote a file, and the other wrote files in a folder of the same
 /// name.
-fn folder_clashes(sides: &Sides<'_>) -> Vec<ProjectPath> {
+fn folder_clashes(sides: &MergeSides<'_>) -> Vec<ProjectPath> {
     let wrote =
         |side: &Tree, path: &ProjectPath| side.get(path.as_str()) != sides.base.get(path.as_str());
 
     let mut clashes = Vec::new();
     for (one, other) in [(sides.project, sides.remote), (sides.remote, sides.project)] {
         for (path, _) in one.iter() {
-            if wrote(one, path) && other.under(path.as_str()).any(|inner| wrote(other, inner)) {
+            if wrote(one, path)
+                && other
+                    .paths_under(path.as_str())
+                    .any(|inner| wrote(other, inner))
+            {
                 clashes.push(path.clone());
             }
         }

@@ -4,24 +4,23 @@
 use super::process::Repository;
 use super::read::EXECUTABLE_MODE;
 use super::write::Commits;
-use super::{Address, Authored, GitError, Lineage, check_branch};
+use super::{Address, CommitInfo, GitError, Lineage, check_branch};
 use crate::files::{Files, FilesError, Tree};
 use crate::intake::Intake;
-use crate::protocol::projects::{BranchSync, FileChange, NewPush, ProjectPath, Synced, Undone};
+use crate::protocol::projects::{BranchSync, FileChange, NewPush, ProjectPath, SyncPoint, Undone};
 use crate::store::RemoteRow;
 
 /// The version to push.
-// RENAME OutgoingVersion
-pub struct Outgoing<'a> {
+pub struct OutgoingVersion<'a> {
     pub number: i64,
     pub tree: &'a Tree,
-    pub authored: Authored,
+    pub authored: CommitInfo,
     pub lineage: Lineage,
 }
 
 /// The result of a push.
 pub struct PushOutcome {
-    pub synced: Synced,
+    pub synced: SyncPoint,
     /// False if the branch already had these files.
     pub changed: bool,
     /// The files that were withheld, such as secrets.
@@ -35,7 +34,7 @@ pub async fn push(
     files: &Files,
     address: &Address,
     remote: &RemoteRow,
-    version: &Outgoing<'_>,
+    version: &OutgoingVersion<'_>,
     request: &NewPush,
 ) -> Result<PushOutcome, GitError> {
     let reference = format!("refs/heads/{}", check_branch(&remote.branch)?);
@@ -81,7 +80,7 @@ pub async fn push(
         }
     };
 
-    let tree = files.save(&branch_tree).await?;
+    let tree = files.save_tree(&branch_tree).await?;
 
     let changed = !changes.is_empty() || !branch_exists;
     if changed {
@@ -91,7 +90,7 @@ pub async fn push(
             .await?;
     }
 
-    let synced = Synced {
+    let synced = SyncPoint {
         url: remote.url.clone(),
         branch: remote.branch.clone(),
         commit,
@@ -110,7 +109,7 @@ pub async fn push(
 async fn check_undone_work(
     files: &Files,
     parent: &BranchSync,
-    version: &Outgoing<'_>,
+    version: &OutgoingVersion<'_>,
     changes: &[FileChange],
     request: &NewPush,
 ) -> Result<(), GitError> {

@@ -56,8 +56,7 @@ pub fn check_branch(name: &str) -> Result<&str, GitError> {
 }
 
 /// Lists a repository's branches.
-// RENAME list_branches
-pub async fn branches(address: &Address) -> Result<Branches, GitError> {
+pub async fn list_branches(address: &Address) -> Result<Branches, GitError> {
     Repository::new(Some(address)).await?.branches().await
 }
 
@@ -191,10 +190,10 @@ impl Repository<'_> {
         let mut ids = String::new();
 
         for entry in self.list(commit).await? {
-            match intake.meet(&entry.path)? {
+            match intake.register(&entry.path)? {
                 Some(path) if entry.mode == SUBMODULE_MODE => intake.skip(path, "")?,
                 Some(path) => {
-                    intake.admit(&path, entry.size)?;
+                    intake.reserve(&path, entry.size)?;
                     ids.extend([&entry.id, "\n"]);
                     wanted.push(TreeEntry { path, ..entry });
                 }

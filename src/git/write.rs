@@ -12,8 +12,7 @@ use crate::limits;
 use crate::protocol::projects::FileChange;
 
 /// Who made a commit, when, and with what message.
-// RENAME CommitInfo
-pub struct Authored {
+pub struct CommitInfo {
     pub email: String,
     pub message: String,
     pub at: i64,
@@ -41,7 +40,7 @@ impl Commits {
     pub async fn add(
         &mut self,
         files: &Files,
-        info: &Authored,
+        info: &CommitInfo,
         parent: Option<&str>,
         changes: &[FileChange],
     ) -> Result<(), GitError> {

@@ -10,8 +10,8 @@ use bytes::Bytes;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::limits;
-use crate::protocol::projects::{NoRoom, PathError, ProjectPath};
-use crate::protocol::text::title;
+use crate::protocol::projects::{PathError, ProjectPath, TreeError};
+use crate::protocol::text::single_line;
 
 pub use self::pack::pack;
 pub use self::unpack::unpack;
@@ -39,13 +39,13 @@ pub enum IntakeError {
     Format,
     #[error("the archive cannot be read: {0}")]
     Damaged(String),
-    #[error("{} points outside the project, so nothing was imported", title(.0, 200))]
+    #[error("{} points outside the project, so nothing was imported", single_line(.0, 200))]
     Outside(String),
-    #[error("{} cannot be imported: {}", title(.0, 200), .1)]
+    #[error("{} cannot be imported: {}", single_line(.0, 200), .1)]
     Path(String, PathError),
-    #[error("{} is too large: {}", title(.0, 200), NoRoom::FileSize)]
+    #[error("{} is too large: {}", single_line(.0, 200), TreeError::FileSize)]
     FileSize(String),
-    #[error("there is too much to import: {}", NoRoom::TreeSize)]
+    #[error("there is too much to import: {}", TreeError::TreeSize)]
     TreeSize,
     #[error(
         "an import may have {} entries and unpack to {} MiB at most, with what is dropped. \
@@ -93,8 +93,7 @@ impl Intake {
     }
 
     /// Counts an entry of any kind. Returns its normalized path, or `None` if it is dropped.
-    // RENAME register
-    pub fn meet(&mut self, name: &str) -> Result<Option<String>, IntakeError> {
+    pub fn register(&mut self, name: &str) -> Result<Option<String>, IntakeError> {
         self.entries += 1;
         if self.entries > limits::IMPORT_ENTRIES {
             return Err(IntakeError::Bulk);
@@ -121,8 +120,7 @@ impl Intake {
     }
 
     /// Reserves room for a file of the size that it claims. Call this before the file is read.
-    // RENAME reserve
-    pub fn admit(&mut self, path: &str, size: u64) -> Result<(), IntakeError> {
+    pub fn reserve(&mut self, path: &str, size: u64) -> Result<(), IntakeError> {
         if size > limits::FILE_BYTES {
             return Err(IntakeError::FileSize(path.to_owned()));
         }
@@ -152,7 +150,7 @@ impl Intake {
             return Err(IntakeError::Path(path, PathError::TooLong));
         }
 
-        self.admit(&path, 0)?;
+        self.reserve(&path, 0)?;
         self.links.push((path, target.to_owned()));
         Ok(())
     }
@@ -229,7 +227,7 @@ impl Intake {
                 return Err(IntakeError::Outside(format!("the link {path}")));
             }
             if names.len() < NAMED_LINKS {
-                names.push(title(inner, 100));
+                names.push(single_line(inner, 100));
             }
         }
 

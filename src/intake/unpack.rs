@@ -10,7 +10,7 @@ use zip::ZipArchive;
 
 use super::{Imported, Intake, IntakeError};
 use crate::limits;
-use crate::protocol::text::{root_cause, title};
+use crate::protocol::text::{root_cause, single_line};
 
 /// The most that a tar entry's headers may take, including a long name.
 const HEADER_BYTES: u64 = 64 * 1024;
@@ -40,10 +40,10 @@ fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
             Err(_) => entry.name().map_err(damaged)?.replace('\\', "/"),
         };
 
-        if let Some(path) = intake.meet(&name)?
+        if let Some(path) = intake.register(&name)?
             && !name.ends_with('/')
         {
-            intake.admit(&path, entry.size())?;
+            intake.reserve(&path, entry.size())?;
             wanted.push((index, path));
         }
     }
@@ -78,12 +78,12 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let target =
             String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
-        let path = intake.meet(&name)?;
+        let path = intake.register(&name)?;
 
         if let Some(path) = &path
             && kind.is_file()
         {
-            intake.admit(path, size)?;
+            intake.reserve(path, size)?;
         }
         if entry.raw_file_position().saturating_add(size) > limits::IMPORT_UNPACKED_BYTES {
             return Err(IntakeError::Bulk);
@@ -106,12 +106,12 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
 
 /// Adds a copy of the file that a hard link names, or skips the link if there is no such file.
 fn copy_hard_link(intake: &mut Intake, path: String, target: &str) -> Result<(), IntakeError> {
-    let target = intake.meet(target)?;
+    let target = intake.register(target)?;
     let Some(bytes) = target.and_then(|target| intake.get(&target).cloned()) else {
         return intake.skip(path, "");
     };
 
-    intake.admit(&path, bytes.len() as u64)?;
+    intake.reserve(&path, bytes.len() as u64)?;
     intake.add(path, bytes);
     Ok(())
 }
@@ -154,5 +154,5 @@ fn read_entry(entry: impl Read, size: u64) -> Result<Bytes, IntakeError> {
 }
 
 fn damaged(error: impl std::error::Error + 'static) -> IntakeError {
-    IntakeError::Damaged(title(&root_cause(&error), 200))
+    IntakeError::Damaged(single_line(&root_cause(&error), 200))
 }

@@ -64,11 +64,11 @@ impl Endpoint {
         let request = self
             .request(Method::POST, path)
             .json(json)
-            .timeout(limits::MODEL_SILENCE);
+            .timeout(limits::MODEL_START_TIMEOUT);
         let mut response = self.send(request).await?;
 
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|_| LlmError::Cut)? {
+        while let Some(chunk) = response.chunk().await.map_err(|_| LlmError::Interrupted)? {
             body.extend_from_slice(&chunk);
             if body.len() > 2 * limits::REPLY_BYTES {
                 return Err(LlmError::TooLong);

@@ -78,13 +78,13 @@ impl Endpoint {
             .header("accept-encoding", "identity")
             .json(request.body());
 
-        match timeout(limits::MODEL_SILENCE, http_request.send()).await {
+        match timeout(limits::MODEL_START_TIMEOUT, http_request.send()).await {
             Ok(Ok(response)) => Ok(response),
             Ok(Err(error)) if error.is_connect() || error.is_builder() => {
                 Err(LlmError::Unreachable(root_cause(&error)))
             }
             // The provider may have received it, and may bill it.
-            Ok(Err(_)) | Err(_) => Err(LlmError::Cut),
+            Ok(Err(_)) | Err(_) => Err(LlmError::Interrupted),
         }
     }
 
@@ -145,7 +145,7 @@ impl Endpoint {
     pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response, LlmError> {
         let response = timeout(self.timeouts().first_output, request.send())
             .await
-            .map_err(|_| LlmError::Cut)?
+            .map_err(|_| LlmError::Interrupted)?
             .map_err(|error| LlmError::Unreachable(root_cause(&error)))?;
 
         let status = response.status();
@@ -166,7 +166,7 @@ impl Endpoint {
         match self.settings.stall_seconds {
             Some(seconds) => Timeouts::both(Duration::from_secs(seconds.get().into())),
             None => Timeouts {
-                first_output: limits::MODEL_SILENCE,
+                first_output: limits::MODEL_START_TIMEOUT,
                 between_outputs: self.codec().stall_timeout(),
             },
         }

@@ -71,8 +71,7 @@ pub enum LlmError {
     #[error("the provider refused the request ({0}). Check the model's `name`, `api` and `edits`")]
     Refused(String),
     #[error("the provider's reply broke off or stalled before its end. Try again")]
-    // RENAME Interrupted
-    Cut,
+    Interrupted,
     #[error(
         "the provider's answer is not a stream of this API ({0}). \
          Check the model's `api` and `base_url`"
@@ -92,7 +91,7 @@ impl LlmError {
             Self::Busy { .. } => "model_busy",
             Self::Context(_) => "model_context",
             Self::Image(_) | Self::Refused(_) | Self::Malformed(_) | Self::TooLong => "model_error",
-            Self::Cut => "model_stream_cut",
+            Self::Interrupted => "model_stream_cut",
         }
     }
 
@@ -107,7 +106,7 @@ impl LlmError {
             | Self::Image(message)
             | Self::Refused(message)
             | Self::Malformed(message) => message,
-            Self::Cut | Self::TooLong => return None,
+            Self::Interrupted | Self::TooLong => return None,
         };
 
         // A gateway passes on the whole error body of the provider behind it.

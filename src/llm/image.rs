@@ -37,8 +37,7 @@ impl Image {
 
     /// Works like [`Self::new`], but turns a large image into a smaller JPEG, which takes a while.
     /// One that cannot be decoded is left for the provider to judge.
-    // RENAME within_limits
-    pub fn fitted(media_type: &str, bytes: &[u8], width: u32, height: u32) -> Self {
+    pub fn within_limits(media_type: &str, bytes: &[u8], width: u32, height: u32) -> Self {
         let is_large = width.max(height) > MAX_SIDE || bytes.len() > MAX_BYTES;
         if is_large && let Ok(smaller) = Self::shrink(bytes) {
             return smaller;
@@ -94,7 +93,7 @@ mod tests {
             .write_to(&mut png, image::ImageFormat::Png)
             .unwrap();
 
-        let sent = Image::fitted("image/png", png.get_ref(), 45, 9000);
+        let sent = Image::within_limits("image/png", png.get_ref(), 45, 9000);
         assert_eq!(sent.media_type, "image/jpeg");
 
         let jpeg = BASE64_STANDARD.decode(sent.base64).unwrap();

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Image;
-use crate::protocol::models::Finish;
+use crate::protocol::models::FinishReason;
 
 /// The most tokens that any provider adds around one block.
 const BLOCK_OVERHEAD_TOKENS: usize = 40;
@@ -92,7 +92,7 @@ pub enum Delta {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reply {
     pub blocks: Vec<Block>,
-    pub finish: Finish,
+    pub finish: FinishReason,
 }
 
 impl Request {

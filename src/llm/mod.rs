@@ -18,10 +18,9 @@ mod usage;
 
 pub use self::endpoint::Endpoint;
 pub use self::error::LlmError;
-pub use self::external::{ClientApi, ExternalRequest, Refusal, RequestSummary, Route};
+pub use self::external::{ClientApi, ExternalRequest, GatewayError, RequestSummary, Route};
 pub use self::image::Image;
 pub use self::message::{Block, Delta, Message, Reply, Request, Role, Tool};
 pub use self::providers::{PROVIDERS, Provider};
 pub use self::stream::ReplyStream;
 pub use self::usage::{ReportedUsage, UsageTracker};
-

@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout_at};
 use super::providers::{self, Decoder, Flow};
 use super::{Delta, LlmError, Reply, ReportedUsage, UsageTracker};
 use crate::limits;
-use crate::protocol::models::{Api, Finish};
+use crate::protocol::models::{Api, FinishReason};
 
 type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 
@@ -54,7 +54,7 @@ impl ReplyStream {
             usage: UsageTracker::new(api),
             received_bytes: 0,
             has_ended: false,
-            timeouts: Timeouts::both(limits::MODEL_SILENCE),
+            timeouts: Timeouts::both(limits::MODEL_START_TIMEOUT),
             key: None,
         }
     }
@@ -112,7 +112,7 @@ impl ReplyStream {
     /// Takes the whole reply. It is an error if the stream gave no finish reason.
     pub fn reply(&mut self) -> Result<Reply, LlmError> {
         Ok(Reply {
-            finish: self.decoder.finish().ok_or(LlmError::Cut)?,
+            finish: self.decoder.finish().ok_or(LlmError::Interrupted)?,
             blocks: self.decoder.take_blocks(),
         })
     }
@@ -120,7 +120,7 @@ impl ReplyStream {
     /// Takes what has come so far, as if the output limit had ended the reply here.
     pub fn partial_reply(&mut self) -> Reply {
         Reply {
-            finish: Finish::Length,
+            finish: FinishReason::Length,
             blocks: self.decoder.take_blocks(),
         }
     }

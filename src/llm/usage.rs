@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::json::{fields_of, items_of, text_of};
 use super::providers::{self, Codec};
-use crate::protocol::billing::Billed;
+use crate::protocol::billing::BilledUsage;
 use crate::protocol::models::Api;
 
 /// The fields, in any API, whose strings a model wrote.
@@ -24,7 +24,7 @@ const OUTPUT_FIELDS: [&str; 9] = [
 #[derive(Clone, Copy)]
 pub struct ReportedUsage {
     /// `None` if it has reported nothing.
-    pub billed: Option<Billed>,
+    pub billed: Option<BilledUsage>,
     /// Whether the figures cover the whole reply.
     pub is_final: bool,
 }

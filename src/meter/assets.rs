@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use super::holds::place_when_unblocked;
 use super::models::key_from_env;
-use super::{Model, Models, Purpose};
-use crate::config::AssetMaker;
+use super::{CallPurpose, Model, Models};
+use crate::config::AssetModel;
 use crate::events::Writer;
 use crate::limits;
 use crate::llm::LlmError;
@@ -18,7 +18,7 @@ use crate::store::{CommitError, Effect};
 
 /// An image or a recording that has been priced, and can be generated.
 pub struct Asset<'a> {
-    settings: &'a AssetMaker,
+    settings: &'a AssetModel,
     model: Model,
     kind: AssetKind,
     format: &'static str,
@@ -35,8 +35,7 @@ enum AssetKind {
 impl Models {
     /// Checks and prices a request for an asset, whose kind is told by the extension of `path`. An
     /// error is meant for the model that asked.
-    // RENAME quote_asset
-    pub fn asset<'a>(&'a self, path: &str, prompt: &'a str) -> Result<Asset<'a>, String> {
+    pub fn quote_asset<'a>(&'a self, path: &str, prompt: &'a str) -> Result<Asset<'a>, String> {
         let (kind, format) = kind_and_format(path).ok_or(
             "the path must end in .png, .jpg or .webp for a picture, or in .mp3 or .wav for speech",
         )?;
@@ -49,7 +48,7 @@ impl Models {
         }
 
         let cost = match kind {
-            AssetKind::Image => Micros::of_usd(settings.price_usd),
+            AssetKind::Image => Micros::from_usd(settings.price_usd),
             // Dollars for each million characters are micro-dollars for each one.
             AssetKind::Speech => Micros((settings.price_usd * characters as f64).ceil() as i64),
         };
@@ -64,7 +63,7 @@ impl Models {
         })
     }
 
-    fn asset_settings(&self, kind: AssetKind) -> Result<&AssetMaker, String> {
+    fn asset_settings(&self, kind: AssetKind) -> Result<&AssetModel, String> {
         let (settings, plural) = match kind {
             AssetKind::Image => (&self.config.assets.images, "pictures"),
             AssetKind::Speech => (&self.config.assets.speech, "sounds"),
@@ -76,7 +75,7 @@ impl Models {
         }
     }
 
-    fn asset_model(&self, settings: &AssetMaker) -> Result<Model, String> {
+    fn asset_model(&self, settings: &AssetModel) -> Result<Model, String> {
         let key = match &settings.api_key_env {
             Some(variable) => Some(key_from_env(variable).map_err(|error| error.to_string())?),
             None => None,
@@ -96,16 +95,15 @@ impl Models {
 impl Asset<'_> {
     /// Places a hold and generates the asset. Returns the result, and the effect that settles the
     /// hold. Commit that together with whatever came of the result.
-    // RENAME generate
-    pub async fn make(
+    pub async fn generate(
         &self,
         log: &Writer,
         step: &str,
     ) -> Result<(Result<Bytes, LlmError>, Effect), CommitError> {
         let price = Some((self.cost, Micros(0)));
-        let mut hold = self.model.new_hold(Some(step), Purpose::Work, 0, price);
+        let mut hold = self.model.new_hold(Some(step), CallPurpose::Work, 0, price);
         hold.estimate.cost_micros = Some(self.cost);
-        place_when_unblocked(|| log.hold(&hold), future::pending).await?;
+        place_when_unblocked(|| log.place_hold(&hold), future::pending).await?;
 
         let result = self.call_provider().await;
         let settlement = match &result {
@@ -117,10 +115,12 @@ impl Asset<'_> {
                 },
             },
             // The provider accepted the request, and so probably bills it.
-            Err(LlmError::Cut | LlmError::TooLong | LlmError::Malformed(_)) => Effect::Settle {
-                call: hold.call,
-                usage: hold.estimate,
-            },
+            Err(LlmError::Interrupted | LlmError::TooLong | LlmError::Malformed(_)) => {
+                Effect::Settle {
+                    call: hold.call,
+                    usage: hold.estimate,
+                }
+            }
             Err(_) => Effect::Release(hold.call),
         };
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use super::holds::place_when_unblocked;
 use super::model::estimate_tokens;
-use super::{Model, Purpose};
+use super::{CallPurpose, Model};
 use crate::events::Writer;
 use crate::llm::{Delta, LlmError, Reply, ReplyStream, Request};
 use crate::store::{CommitError, Effect, Hold};
@@ -31,18 +31,18 @@ impl Model {
         &self,
         log: &Writer,
         step: &str,
-        purpose: Purpose,
+        purpose: CallPurpose,
         request: &mut Request,
     ) -> Result<Call<'_>, CommitError> {
         let price = self.settings().price();
-        let max_price = price.map(|price| price.at_most(request.max_input_tokens(), false));
+        let max_price = price.map(|price| price.upper_bounds(request.max_input_tokens(), false));
         let input_tokens = estimate_tokens(request.size());
         let hold = Hold {
             output: MIN_OUTPUT_TOKENS..=request.output_tokens.into(),
             ..self.new_hold(Some(step), purpose, input_tokens, max_price)
         };
 
-        let affordable = place_when_unblocked(|| log.hold(&hold), future::pending).await?;
+        let affordable = place_when_unblocked(|| log.place_hold(&hold), future::pending).await?;
         request.output_tokens = affordable as u32;
 
         Ok(Call {

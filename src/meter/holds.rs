@@ -19,8 +19,8 @@ where
         // It listens from before the attempt, so that a release during the attempt is not missed.
         let released = hold_released();
         match place().await {
-            Err(CommitError::Refused(Refusal::Blocked)) => {
-                let _ = tokio::time::timeout(limits::POLL, released).await;
+            Err(CommitError::Refused(Refusal::BudgetHeld)) => {
+                let _ = tokio::time::timeout(limits::POLL_INTERVAL, released).await;
             }
             result => return result,
         }

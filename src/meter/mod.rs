@@ -10,7 +10,6 @@ mod holds;
 mod model;
 mod models;
 
-pub use self::gateway::{Gateway, Pass};
-pub use self::model::{Model, Purpose};
+pub use self::gateway::{Gateway, MeterGrant};
+pub use self::model::{CallPurpose, Model};
 pub use self::models::{ModelError, Models};
-

@@ -24,15 +24,14 @@ pub struct Model {
 
 /// What a call is for, as its `usage` event records it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-// RENAME CallPurpose
-pub enum Purpose {
+pub enum CallPurpose {
     /// Doing what the user asked for.
     Work,
     /// Fixing what the checks found.
     Repair,
 }
 
-impl Purpose {
+impl CallPurpose {
     fn as_str(self) -> &'static str {
         match self {
             Self::Work => "work",
@@ -62,7 +61,7 @@ impl Model {
     pub(super) fn new_hold(
         &self,
         step: Option<&str>,
-        purpose: Purpose,
+        purpose: CallPurpose,
         input_tokens: i64,
         price: Option<(Micros, Micros)>,
     ) -> Hold {

@@ -26,11 +26,10 @@ mod upload;
 
 pub use self::ci_labels::ci_labels;
 pub use self::command::{CommandExit, OutputBuffer, WrappedCommand};
-pub use self::meter::{Overrides, Tunnel, bypasses_meter, known_agent};
+pub use self::meter::{MeterOverrides, Tunnel, bypasses_meter, known_agent};
 pub use self::pipeline::Pipeline;
 pub use self::reader::{Sources, Until};
-pub use self::sandboxed::Listener;
+pub use self::sandboxed::AgentOutputDecoder;
 pub use self::sources::open_regular_file;
 pub use self::spool::{Manifest, Spool};
 pub use self::upload::{Delivery, Uploader, relay};
-

@@ -42,7 +42,7 @@ fn run(sources: Sources, mut spool: SpoolWriter, stop: &Receiver<Ending>, warn: 
     };
 
     let start = Instant::now();
-    while reader.read_pass(true) && start.elapsed() < limits::MIRROR_LAST_READ {
+    while reader.read_pass(true) && start.elapsed() < limits::MIRROR_LAST_READ_TIMEOUT {
         spool.append(reader.sink.drain());
     }
 

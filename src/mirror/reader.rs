@@ -97,7 +97,7 @@ impl SourceReader {
         self.files.read_last_lines(&mut self.sink);
 
         let mut ending = self.combine_endings(&known);
-        let run_state = match ending.judge().status {
+        let run_state = match ending.final_status().status {
             Status::Succeeded => State::Succeeded,
             Status::Cancelled => State::Cancelled,
             _ => State::Failed,
@@ -159,7 +159,7 @@ impl SourceReader {
     }
 
     fn redact_and_shorten(&self, text: &Option<String>) -> Option<String> {
-        let redacted = self.sink.redactor.whole(text.as_ref()?);
+        let redacted = self.sink.redactor.redact_terminal_output(text.as_ref()?);
         Some(excerpt(&redacted, limits::PROBLEM_CHARS - 50))
     }
 }

@@ -11,26 +11,24 @@ use crate::protocol::runs::Ending;
 use crate::redact::Redactor;
 
 /// Turns an agent's stdout and stderr into the events of one step.
-// RENAME AgentOutputDecoder
-pub struct Listener {
+pub struct AgentOutputDecoder {
     pipes: [PipeDecoder; 2],
     sink: EventSink,
 }
 
-impl Listener {
+impl AgentOutputDecoder {
     /// Creates a decoder whose events all belong to the transcript of `step`.
     pub fn new(step: &str) -> Self {
         let mut pipes = PipeDecoder::stdout_and_stderr(Some(step), None);
         pipes[STDOUT].hide_prompt();
 
-        let transcript_bytes = limits::TRANSCRIPT_KB * 1024;
+        let transcript_bytes = limits::DEFAULT_TRANSCRIPT_KB * 1024;
         let sink = EventSink::new(Redactor::shared(), transcript_bytes, Clock::new(false));
         Self { pipes, sink }
     }
 
     /// Decodes more output, and returns the new events. `pipe` is 0 for stdout and 1 for stderr.
-    // RENAME decode
-    pub fn hear(&mut self, pipe: usize, text: &str) -> Vec<Event> {
+    pub fn decode(&mut self, pipe: usize, text: &str) -> Vec<Event> {
         self.pipes[pipe].push(text.as_bytes(), &mut self.sink);
         self.take_events()
     }
@@ -44,7 +42,9 @@ impl Listener {
         self.sink.flush_transcripts();
 
         let mut ending = self.pipes[STDOUT].ending().cloned().unwrap_or_default();
-        ending.error = ending.error.map(|error| self.sink.redactor.whole(&error));
+        ending.error = ending
+            .error
+            .map(|error| self.sink.redactor.redact_terminal_output(&error));
         (self.take_events(), ending)
     }
 

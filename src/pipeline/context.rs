@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::events::Writer;
 use crate::files::{Files, Tree};
 use crate::protocol::ids::Digest;
-use crate::protocol::log::Body;
+use crate::protocol::log::EventBody;
 use crate::protocol::runs::Problem;
 use crate::store::{ProjectRow, RunRow, Store};
 use crate::token::Vault;
@@ -46,22 +46,22 @@ impl RunContext<'_> {
 
     /// Logs a line that tells the user what is happening in `step`.
     pub fn log_progress(&self, step: &str, text: &str) {
-        self.log.push(Body::progress(text).in_step(step));
+        self.log.push(EventBody::progress(text).in_step(step));
     }
 
     /// Logs a problem that was found in `step`.
     pub fn log_problem(&self, step: &str, problem: Problem) {
-        self.log.push(Body::Problem(problem).in_step(step));
+        self.log.push(EventBody::Problem(problem).in_step(step));
     }
 
     /// Logs the output of a program that runs in `step`.
     pub fn log_output(&self, step: &str, text: &str) {
         let text = text.to_owned();
-        self.log.push(Body::Log { text }.in_step(step));
+        self.log.push(EventBody::Log { text }.in_step(step));
     }
 
     /// Returns the name that the project's preview is served under.
     pub(super) fn preview_name(&self, project: &ProjectRow) -> String {
-        PreviewNames::of(self.config, self.vault, project).current()
+        PreviewNames::for_project(self.config, self.vault, project).current()
     }
 }

@@ -3,7 +3,7 @@
 use crate::blob::BlobError;
 use crate::files::UpkeepError;
 use crate::protocol::log::StatusChange;
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::store::{CommitError, StoreError};
 use crate::toolchain::BuildError;
 
@@ -19,7 +19,10 @@ pub enum PipelineError {
 impl PipelineError {
     /// Creates a failure from a reason code, and a message that is formatted as a sentence.
     pub fn failed(reason: &str, message: impl ToString) -> Self {
-        Self::Failed(StatusChange::failed(reason, sentence(&message.to_string())))
+        Self::Failed(StatusChange::failed(
+            reason,
+            to_sentence(&message.to_string()),
+        ))
     }
 }
 

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use self::checks::Baselines;
 use crate::protocol::ids::ProjectId;
 use crate::protocol::sites::BuildPurpose;
-use crate::toolchain::{self, Recipe, Template, Warmth};
+use crate::toolchain::{self, BuildSettings, Template, WarmLease};
 
 pub use self::checks::{CheckMode, CheckedBuild};
 pub use self::context::RunContext;
@@ -42,9 +42,9 @@ pub struct Pipeline<'a> {
     context: RunContext<'a>,
     project: ProjectId,
     template: &'static Template,
-    recipe: Recipe,
+    settings: BuildSettings,
     /// Keeps the project's checker, bundler and browser running. Only a preview has one.
-    warm_lease: Option<Warmth>,
+    warm_lease: Option<WarmLease>,
     preparer: Arc<Preparer>,
     baselines: Baselines,
 }
@@ -67,7 +67,7 @@ impl<'a> Pipeline<'a> {
             Target::Export => String::new(),
         };
         let warm_lease = match target {
-            Target::Preview => context.toolchain.warm(&project.id, draft.template),
+            Target::Preview => context.toolchain.lease_warm(&project.id, draft.template),
             Target::Site { .. } | Target::Export => None,
         };
 
@@ -75,7 +75,7 @@ impl<'a> Pipeline<'a> {
             context,
             project: project.id.clone(),
             template: draft.template,
-            recipe: Recipe {
+            settings: BuildSettings {
                 purpose,
                 origin: config.app_origin(name),
                 base,
@@ -88,16 +88,16 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Returns the target in the form that the toolchain's methods take.
-    pub fn toolchain_target(&self) -> toolchain::Target<'_> {
-        toolchain::Target {
+    pub fn toolchain_target(&self) -> toolchain::BuildTarget<'_> {
+        toolchain::BuildTarget {
             project: &self.project,
             template: self.template,
-            recipe: &self.recipe,
+            settings: &self.settings,
             warm: self.warm_lease.is_some(),
         }
     }
 
     fn is_for_preview(&self) -> bool {
-        self.recipe.purpose == BuildPurpose::Preview
+        self.settings.purpose == BuildPurpose::Preview
     }
 }

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::{Draft, Pipeline};
 use crate::files::Tree;
-use crate::toolchain::{BuildError, PACKAGE_JSON, Target, Template, Toolchain};
+use crate::toolchain::{BuildError, BuildTarget, PACKAGE_JSON, Template, Toolchain};
 
 /// How long to wait before starting. Changes that arrive sooner leave no time to make use of.
 const START_DELAY: Duration = Duration::from_millis(200);
@@ -44,7 +44,7 @@ impl<'a> Pipeline<'a> {
         let preparer = self.preparer.clone();
         let project = self.project.clone();
         let template = self.template;
-        let recipe = self.recipe.clone();
+        let settings = self.settings.clone();
         let warm = self.warm_lease.is_some();
         let already_warm_for = match &self.warm_lease {
             Some(lease) if !lease.is_new => Some(draft.tree.clone()),
@@ -52,10 +52,10 @@ impl<'a> Pipeline<'a> {
         };
 
         async move {
-            let target = Target {
+            let target = BuildTarget {
                 project: &project,
                 template,
-                recipe: &recipe,
+                settings: &settings,
                 warm,
             };
             preparer
@@ -91,7 +91,7 @@ impl Preparer {
     async fn follow_plans(
         &self,
         toolchain: &Toolchain,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         already_warm_for: Option<&Tree>,
     ) -> Infallible {
         let package_json = |tree: &Tree| tree.get(PACKAGE_JSON).cloned();

@@ -2,7 +2,7 @@
 
 use super::checkpoint::Checkpoint;
 use super::{CheckedBuild, Draft, Pipeline, PipelineError};
-use crate::protocol::log::{Body, BuildNews, Status, StatusChange};
+use crate::protocol::log::{BuildEvent, EventBody, Status, StatusChange};
 use crate::protocol::text::to_json;
 use crate::store::{Effect, NewBuild};
 
@@ -16,7 +16,7 @@ impl Pipeline<'_> {
         // A project has one active run, so its head cannot have moved. If it had, the primary key
         // of `versions` would refuse this number.
         let number = draft.project.version.unwrap_or(0) + 1;
-        let tree = self.context.files.save(&draft.tree).await?;
+        let tree = self.context.files.save_tree(&draft.tree).await?;
 
         // A run's changes are read from its checkpoints, and automatic fixes may have changed the
         // draft since the last one.
@@ -50,7 +50,7 @@ impl Pipeline<'_> {
             build.id
         );
 
-        let news = BuildNews {
+        let news = BuildEvent {
             build_id: build.id.clone(),
             draft: false,
             version: Some(version),
@@ -58,12 +58,12 @@ impl Pipeline<'_> {
             manifest_url: Some(manifest_url),
         };
         let events = vec![
-            Body::Build(news).in_step(&build.step),
-            Body::progress("The preview is ready").into(),
+            EventBody::Build(news).in_step(&build.step),
+            EventBody::progress("The preview is ready").into(),
         ];
 
         effects.push(self.store_build(build, version).await?);
-        effects.push(Effect::End(StatusChange::because(
+        effects.push(Effect::End(StatusChange::with_reason(
             Status::Succeeded,
             "built",
         )));
@@ -77,13 +77,13 @@ impl Pipeline<'_> {
         build: CheckedBuild,
         version: i64,
     ) -> Result<Effect, PipelineError> {
-        let output = self.context.files.save(&build.site.files).await?;
+        let output = self.context.files.save_tree(&build.site.files).await?;
 
         Ok(Effect::AddBuild(NewBuild {
             id: build.id,
             version,
-            purpose: self.recipe.purpose,
-            base: self.recipe.base.clone(),
+            purpose: self.settings.purpose,
+            base: self.settings.base.clone(),
             output,
             report: build.report.problems,
             thumbnail: build.thumbnail,

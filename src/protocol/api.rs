@@ -14,8 +14,7 @@ pub struct Page<T> {
 /// The body of every error response.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = ErrorAnswer)]
-// RENAME ErrorResponse
-pub struct ErrorAnswer {
+pub struct ErrorResponse {
     pub error: ErrorDetail,
 }
 

@@ -121,8 +121,7 @@ impl Digest {
     }
 
     /// Wraps a digest that was stored as text, without checking it.
-    // RENAME from_stored
-    pub fn stored(hex: String) -> Self {
+    pub fn from_stored(hex: String) -> Self {
         Self(hex)
     }
 

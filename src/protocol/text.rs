@@ -20,8 +20,7 @@ pub fn shorten(text: &str, max: usize) -> String {
 }
 
 /// Turns `text` into one line of at most `max` characters, with no control characters.
-// RENAME single_line
-pub fn title(text: &str, max: usize) -> String {
+pub fn single_line(text: &str, max: usize) -> String {
     let words: Vec<_> = text
         .split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty())
@@ -65,15 +64,13 @@ pub fn tail(text: &str, max: usize) -> &str {
 }
 
 /// Returns the name under which serde writes a unit variant, such as `queued`.
-// RENAME wire_name
-pub fn word(value: impl Serialize) -> String {
+pub fn wire_name(value: impl Serialize) -> String {
     to_json(&value).trim_matches('"').to_owned()
 }
 
 /// Turns an error message into a sentence, with a capital and a full stop. A first word that is
 /// more than letters, such as a path, keeps its case.
-// RENAME to_sentence
-pub fn sentence(text: &str) -> String {
+pub fn to_sentence(text: &str) -> String {
     let mut sentence = text.trim().to_owned();
     if sentence
         .split_once(' ')

@@ -3,23 +3,22 @@
 use super::Queue;
 use crate::limits;
 use crate::protocol::ids::{ProjectId, RunId};
-use crate::protocol::runs::{RunInput, Source};
-use crate::protocol::text::title;
+use crate::protocol::runs::{RunInput, RunSource};
+use crate::protocol::text::single_line;
 use crate::store::{
     Actor, Caps, CommitError, Effect, Fence, Idempotency, NewRun, Precondition, Refusal,
 };
 
 /// What a user asks to have run.
 #[derive(Clone)]
-// RENAME RunRequest
-pub struct Request {
+pub struct RunRequest {
     pub project: Option<ProjectId>,
     pub input: RunInput,
     pub idempotency: Option<Idempotency>,
     pub precondition: Precondition,
 }
 
-impl Request {
+impl RunRequest {
     /// Returns a request for a run in a project, with no precondition.
     pub fn new(project: ProjectId, input: RunInput, idempotency: Option<Idempotency>) -> Self {
         Self {
@@ -34,7 +33,7 @@ impl Request {
 impl Queue {
     /// Returns the refusal that [`Self::admit`] would give now. It is for a caller that has files
     /// to store first.
-    pub async fn would_admit(&self, by: Actor, request: Request) -> Result<(), CommitError> {
+    pub async fn would_admit(&self, by: Actor, request: RunRequest) -> Result<(), CommitError> {
         match self.store.would_admit(&self.new_run(by, request)).await {
             Err(CommitError::Refused(Refusal::Repeated(_))) => Ok(()),
             verdict => verdict,
@@ -43,7 +42,7 @@ impl Queue {
 
     /// Creates a run, with its job and its first events, in the commit that checks the caps. A
     /// repeated request returns the run that it created the first time.
-    pub async fn admit(&self, by: Actor, request: Request) -> Result<RunId, CommitError> {
+    pub async fn admit(&self, by: Actor, request: RunRequest) -> Result<RunId, CommitError> {
         let id = RunId::generate();
         let admit = Effect::Admit(Box::new(self.new_run(by, request)));
 
@@ -58,22 +57,22 @@ impl Queue {
         }
     }
 
-    fn new_run(&self, by: Actor, request: Request) -> NewRun {
+    fn new_run(&self, by: Actor, request: RunRequest) -> NewRun {
         let input = request.input;
         let prefix = match input.source {
-            Source::Recording(_) => "Replay: ",
-            Source::Enhance(_) => "Improving: ",
+            RunSource::Recording(_) => "Replay: ",
+            RunSource::Enhance(_) => "Improving: ",
             _ => "",
         };
         let budget = match input.source {
-            Source::Model(_) | Source::Enhance(_) => {
+            RunSource::Model(_) | RunSource::Enhance(_) => {
                 Some(input.budget.unwrap_or(self.default_budget))
             }
             _ => input.budget,
         };
 
         NewRun {
-            name: title(&format!("{prefix}{}", input.content), limits::NAME_CHARS),
+            name: single_line(&format!("{prefix}{}", input.content), limits::NAME_CHARS),
             by,
             project: request.project,
             caps: self.caps_for(&input),
@@ -93,16 +92,16 @@ impl Queue {
         };
 
         match input.source {
-            Source::Model(_) | Source::Builder { .. } => {
+            RunSource::Model(_) | RunSource::Builder { .. } => {
                 caps.all = self.caps.all;
                 caps.per_user = self.caps.per_user;
                 caps.per_day = self.caps.per_day;
             }
-            Source::Recording(_) | Source::Enhance(_) => {
+            RunSource::Recording(_) | RunSource::Enhance(_) => {
                 caps.all = self.caps.all;
                 caps.per_user = self.caps.per_user;
             }
-            Source::Mirror(_) => {
+            RunSource::Mirror(_) => {
                 caps.mirrors = self.caps.mirrors;
                 // Only a mirror with a budget can call models through the meter.
                 if input.budget.is_some() {

@@ -6,7 +6,7 @@ use super::Queue;
 use crate::bus::Bus;
 use crate::events::Writer;
 use crate::protocol::ids::{Epoch, WorkerId};
-use crate::store::{Claimant, CommitError, Effect, Fence, Job, Lane, Presence, RunRow};
+use crate::store::{Claimant, CommitError, Effect, Fence, Job, Lane, RunRow, WorkerInfo};
 use crate::{limits, metrics};
 
 /// A run that a worker holds, and the only way to write to it.
@@ -76,7 +76,7 @@ impl Queue {
         let is_first_claim = job.epoch == Epoch(0);
         if is_first_claim && let Some(started_at) = run.summary.started_at {
             let waited = Duration::from_millis((started_at - run.created_at).max(0) as u64);
-            metrics::run_started(run.kind, waited);
+            metrics::record_run_started(run.kind, waited);
         }
 
         let steps = run.summary.steps.iter().map(|timed| timed.step.clone());
@@ -91,12 +91,11 @@ impl Queue {
 
     /// Waits until there may be something to claim.
     pub async fn wait_for_work(&self) {
-        let _ = tokio::time::timeout(limits::POLL, self.bus.work_announced()).await;
+        let _ = tokio::time::timeout(limits::POLL_INTERVAL, self.bus.work_announced()).await;
     }
 
     /// Reports again and again that a worker is alive. It never returns.
-    // RENAME send_worker_heartbeats
-    pub async fn keep_present(&self, worker: &Presence) {
+    pub async fn send_worker_heartbeats(&self, worker: &WorkerInfo) {
         let deadline = self.lease.min(self.reap_after.unwrap_or(Duration::MAX));
 
         loop {
@@ -112,8 +111,7 @@ impl Queue {
     }
 
     /// Reports that a worker has stopped, so that no job is left waiting for it.
-    // RENAME deregister_worker
-    pub async fn leave(&self, worker: &Presence) {
+    pub async fn deregister_worker(&self, worker: &WorkerInfo) {
         let _ = self
             .store
             .record_worker(worker, Duration::ZERO, false)
@@ -123,8 +121,7 @@ impl Queue {
 
 impl Lease {
     /// Renews the lease again and again. It returns only when a renewal fails.
-    // RENAME keep_renewing
-    pub async fn keep(&self) -> CommitError {
+    pub async fn keep_renewing(&self) -> CommitError {
         loop {
             tokio::time::sleep(self.length / 3).await;
             if let Err(error) = self.log.commit(vec![Effect::RenewLease(self.length)]).await {

@@ -6,15 +6,14 @@ use indicatif::HumanDuration;
 
 use super::{Queue, ignore_if_ended};
 use crate::protocol::ids::{Epoch, RunId};
-use crate::protocol::log::{Body, RawEvent, StatusChange};
+use crate::protocol::log::{EventBody, RawEvent, StatusChange};
 use crate::protocol::runs::{Ending, Problem, Severity};
 use crate::store::{Commit, CommitError, Effect, Fence, Refusal};
 
 impl Queue {
     /// Records a mirror's heartbeat, and returns its channel's epoch, or `None` if the run has
     /// ended.
-    // RENAME record_heartbeat
-    pub async fn hear(&self, run: &RunId) -> Result<Option<Epoch>, CommitError> {
+    pub async fn record_heartbeat(&self, run: &RunId) -> Result<Option<Epoch>, CommitError> {
         match self.apply(run, Fence::Open, Effect::Heartbeat).await {
             Ok(committed) => Ok(Some(committed.epoch)),
             Err(CommitError::Refused(Refusal::Fenced)) => Ok(None),
@@ -48,14 +47,13 @@ impl Queue {
             channel: run.into(),
             fence: Fence::Open,
             events: warnings,
-            effects: vec![Effect::End(ending.judge())],
+            effects: vec![Effect::End(ending.final_status())],
         };
         ignore_if_ended(self.events.commit(commit).await)
     }
 
     /// Ends mirrors once they have been silent for `max_silence`. It never returns.
-    // RENAME keep_ending_silent_mirrors
-    pub async fn keep_abandoning(&self, max_silence: Duration, heartbeat: Duration) {
+    pub async fn keep_ending_silent_mirrors(&self, max_silence: Duration, heartbeat: Duration) {
         // After a start or an outage, live mirrors get this long to show that they are alive.
         let grace = heartbeat * 3;
 
@@ -84,5 +82,5 @@ impl Queue {
 }
 
 fn warning(code: &str, message: String) -> RawEvent {
-    Body::Problem(Problem::new(Severity::Warning, code, message)).into()
+    EventBody::Problem(Problem::new(Severity::Warning, code, message)).into()
 }

@@ -18,7 +18,7 @@ use crate::protocol::ids::{Micros, QuoteId, RunId};
 use crate::protocol::log::{Status, StatusChange};
 use crate::store::{Caps, Commit, CommitError, Committed, Effect, Fence, Refusal, Store};
 
-pub use self::admission::Request;
+pub use self::admission::RunRequest;
 pub use self::disk::Disk;
 pub use self::lease::Lease;
 
@@ -65,33 +65,33 @@ impl Queue {
     /// Cancels a run, unless it has ended. This needs no worker: the commit ends the run, and
     /// fences whichever worker had it.
     pub async fn cancel(&self, run: &RunId) -> Result<(), CommitError> {
-        self.end_run(run, StatusChange::because(Status::Cancelled, "cancelled"))
-            .await
+        self.end_run(
+            run,
+            StatusChange::with_reason(Status::Cancelled, "cancelled"),
+        )
+        .await
     }
 
     /// Cancels a run whose starter has lost the credential or the right that they started it with.
-    // RENAME cancel_unauthorized
-    pub async fn revoke(&self, run: &RunId) -> Result<(), CommitError> {
+    pub async fn cancel_unauthorized(&self, run: &RunId) -> Result<(), CommitError> {
         self.end_run(
             run,
-            StatusChange::because(Status::Cancelled, "access_revoked"),
+            StatusChange::with_reason(Status::Cancelled, "access_revoked"),
         )
         .await
     }
 
     /// Cancels every run whose starter has lost the credential or the right that they started it
     /// with.
-    // RENAME cancel_unauthorized_runs
-    pub async fn cancel_runs_without_right(&self) -> Result<(), CommitError> {
+    pub async fn cancel_unauthorized_runs(&self) -> Result<(), CommitError> {
         for run in self.store.unauthorized_runs().await? {
-            self.revoke(&run).await?;
+            self.cancel_unauthorized(&run).await?;
         }
         Ok(())
     }
 
     /// Approves or declines the quote that a run waits for, which queues the run again.
-    // RENAME decide_quote
-    pub async fn decide(
+    pub async fn decide_quote(
         &self,
         run: &RunId,
         quote: Option<QuoteId>,

@@ -11,7 +11,7 @@ use crate::limits;
 use crate::protocol::ids::now_millis;
 
 /// The longest normal gap between two successful polls. A longer one counts as an outage.
-const MAX_GAP_MILLIS: i64 = limits::POLL.as_millis() as i64 * 5 / 2;
+const MAX_GAP_MILLIS: i64 = limits::POLL_INTERVAL.as_millis() as i64 * 5 / 2;
 
 /// The times of the last successful query and the last outage. They are wall-clock times, since
 /// that clock goes on while a machine sleeps.

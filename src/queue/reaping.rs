@@ -22,8 +22,8 @@ impl Queue {
 
     async fn keep_cancelling_unauthorized(&self) {
         loop {
-            let _ = self.outages.record(self.cancel_runs_without_right().await);
-            tokio::time::sleep(limits::REVOCATION_PAUSE).await;
+            let _ = self.outages.record(self.cancel_unauthorized_runs().await);
+            tokio::time::sleep(limits::REVOCATION_INTERVAL).await;
         }
     }
 
@@ -44,7 +44,7 @@ impl Queue {
                 let _ = self.outages.record(self.reap(jobs, wait).await);
             }
 
-            tokio::time::sleep(limits::POLL).await;
+            tokio::time::sleep(limits::POLL_INTERVAL).await;
         }
     }
 

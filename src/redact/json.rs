@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use super::{MARK, MIN_SECRET_BYTES, Redactor, shapes};
+use super::{MIN_SECRET_BYTES, REDACTED, Redactor, shapes};
 use crate::protocol::text::to_json;
 
 /// A line that is nested deeper is taken for plain text.
@@ -72,7 +72,7 @@ impl Redactor {
                     let is_searched =
                         line.len() <= SHORT_LINE_BYTES || matches!(last_string, Cow::Owned(_));
                     if is_searched && last_string.len() >= MIN_SECRET_BYTES {
-                        let clean = self.text(&last_string);
+                        let clean = self.redact(&last_string);
                         if clean != last_string {
                             output.push_str(&to_json(&clean));
                             continue;
@@ -82,7 +82,7 @@ impl Redactor {
                 b'-' | b'0'..=b'9'
                     if token.len() >= MIN_SECRET_BYTES && self.0.finder.is_match(token) =>
                 {
-                    output.push_str(&to_json(&MARK));
+                    output.push_str(&to_json(&REDACTED));
                     continue;
                 }
                 b'{' | b'[' if open.len() == MAX_DEPTH => return None,
@@ -137,7 +137,7 @@ fn redact_value(range: Range<usize>, output: &mut String) {
     if value.starts_with(|first: char| "\"[-".contains(first) || first.is_ascii_digit()) {
         let start = range.end - value.len();
         let end = start + value.trim_end().len();
-        output.replace_range(start..end, &to_json(&MARK));
+        output.replace_range(start..end, &to_json(&REDACTED));
     }
 }
 

@@ -15,11 +15,10 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use crate::protocol::text::to_json;
 
 pub use self::shapes::{holds_key, mask_keys};
-pub use self::stream::Stream;
+pub use self::stream::RedactingStream;
 
 /// What replaces each secret.
-// RENAME REDACTED
-pub const MARK: &str = "[redacted]";
+pub const REDACTED: &str = "[redacted]";
 /// The shortest value that is redacted. A shorter one, such as `true`, would be found everywhere.
 const MIN_SECRET_BYTES: usize = 6;
 /// A variable is a secret if a word of its name ends in one of these, or in its plural.
@@ -101,14 +100,12 @@ impl Redactor {
     }
 
     /// Redacts text that may come from a terminal, and removes its escape sequences.
-    // RENAME redact_terminal_output
-    pub fn whole(&self, text: &str) -> String {
-        self.text(&stream::ESCAPES.replace_all(text, ""))
+    pub fn redact_terminal_output(&self, text: &str) -> String {
+        self.redact(&stream::ESCAPES.replace_all(text, ""))
     }
 
     /// Redacts text. A line that is JSON stays JSON.
-    // RENAME redact
-    pub fn text(&self, text: &str) -> String {
+    pub fn redact(&self, text: &str) -> String {
         let mut copy = String::with_capacity(text.len());
         for line in text.split_inclusive('\n') {
             self.copy_line(line, &mut copy);
@@ -144,7 +141,7 @@ fn replace_with_marks(text: &str, secrets: Vec<Range<usize>>) -> String {
 
     for secret in secrets {
         if secret.start >= copied {
-            clean.extend([&text[copied..secret.start], MARK]);
+            clean.extend([&text[copied..secret.start], REDACTED]);
         }
         copied = copied.max(secret.end);
     }

@@ -18,13 +18,12 @@ pub static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The redaction of one text that arrives in pieces.
-// RENAME RedactingStream
-pub struct Stream {
+pub struct RedactingStream {
     redactor: Redactor,
     held: String,
 }
 
-impl Stream {
+impl RedactingStream {
     pub fn new(redactor: Redactor) -> Self {
         Self {
             redactor,
@@ -39,7 +38,8 @@ impl Stream {
             self.held = ESCAPES.replace_all(&self.held, "").into_owned();
         }
         let rest = self.held.split_off(self.releasable_len());
-        self.redactor.text(&std::mem::replace(&mut self.held, rest))
+        self.redactor
+            .redact(&std::mem::replace(&mut self.held, rest))
     }
 
     /// Returns whether any text is being held back.
@@ -49,7 +49,7 @@ impl Stream {
 
     /// Returns the rest of the text, redacted. Call it when no more will come.
     pub fn finish(&mut self) -> String {
-        self.redactor.text(&std::mem::take(&mut self.held))
+        self.redactor.redact(&std::mem::take(&mut self.held))
     }
 
     /// Returns the length of the held text whose meaning no later piece can change.

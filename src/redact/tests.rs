@@ -78,7 +78,12 @@ fn bare_secrets() -> Vec<(String, String)> {
             key(&format!("\\n{random}\\n")),
         ]);
     whole
-        .map(|secret| (format!("é is {secret} so\n"), format!("é is {MARK} so\n")))
+        .map(|secret| {
+            (
+                format!("é is {secret} so\n"),
+                format!("é is {REDACTED} so\n"),
+            )
+        })
         .collect()
 }
 
@@ -130,7 +135,7 @@ fn secrets_in_context() -> Vec<(String, String)> {
     ] {
         cases.push((
             format!("{before}{secret}{after}"),
-            format!("{before}{MARK}{after}"),
+            format!("{before}{REDACTED}{after}"),
         ));
     }
     cases
@@ -142,7 +147,7 @@ fn cut_keys_and_json() -> Vec<(String, String)> {
     let cut_key = format!("-----BEGIN {} KEY-----\n{random}\n{random}", "PRIVATE");
     cases.push((
         format!("{cut_key}\n1\n2\n3\n4\n5\n6\n"),
-        format!("{MARK}\n1\n2\n3\n4\n5\n6\n"),
+        format!("{REDACTED}\n1\n2\n3\n4\n5\n6\n"),
     ));
 
     let line = json!({
@@ -154,12 +159,12 @@ fn cut_keys_and_json() -> Vec<(String, String)> {
         "hunter22": null,
     });
     let clean = json!({
-        "a": [format!("x {MARK}")],
-        "Authorization": MARK,
-        "n": MARK,
-        "api-key": MARK,
-        "k": MARK,
-        MARK: null,
+        "a": [format!("x {REDACTED}")],
+        "Authorization": REDACTED,
+        "n": REDACTED,
+        "api-key": REDACTED,
+        "k": REDACTED,
+        REDACTED: null,
     });
     cases.push((
         format!("{line}\r\n").replace("horse", "h\\u006frse"),
@@ -184,7 +189,7 @@ fn secrets_go_and_the_rest_stays_wherever_the_text_is_split() {
     let redactor = redactor();
     for (text, clean) in cases() {
         let redact_pieces = |pieces: &mut dyn Iterator<Item = &str>| {
-            let mut stream = Stream::new(redactor.clone());
+            let mut stream = RedactingStream::new(redactor.clone());
             pieces.map(|piece| stream.push(piece)).collect::<String>() + &stream.finish()
         };
 
@@ -200,13 +205,13 @@ fn secrets_go_and_the_rest_stays_wherever_the_text_is_split() {
             clean,
             "{text:?} by characters"
         );
-        assert_eq!(redactor.text(&clean), clean);
+        assert_eq!(redactor.redact(&clean), clean);
     }
 }
 
 #[test]
 fn a_stream_holds_back_only_its_last_word_and_never_much() {
-    let mut stream = Stream::new(redactor());
+    let mut stream = RedactingStream::new(redactor());
     assert_eq!(stream.push("Fetching the packa"), "Fetching the ");
     assert_eq!(stream.push("ges\n"), "packages\n");
     assert_eq!(
@@ -245,7 +250,7 @@ fn json_of_any_length_loses_its_secrets_and_keeps_its_spelling() {
             )
         };
         assert!(
-            redactor().text(&line(secrets)) == line(clean),
+            redactor().redact(&line(secrets)) == line(clean),
             "after {count} values"
         );
     }

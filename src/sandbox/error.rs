@@ -30,8 +30,7 @@ pub enum SandboxError {
 
 impl SandboxError {
     /// Returns whether the machine's setup is at fault, rather than the code that ran.
-    // RENAME is_setup_error
-    pub fn is_setup(&self) -> bool {
+    pub fn is_setup_error(&self) -> bool {
         matches!(
             self,
             Self::Unavailable(_) | Self::NotIsolated(_) | Self::BrokenBrowser(_)

@@ -25,14 +25,13 @@ use crate::config;
 pub use self::engines::{Engine, find_engine};
 pub use self::error::SandboxError;
 pub use self::messages::Exit;
-pub use self::node::{OWN_NODE, find_node};
+pub use self::node::{CACHED_NODE_BIN, find_node};
 pub use self::program::Program;
-pub use self::running::{Job, Sandbox};
+pub use self::running::{AgentCommand, Sandbox};
 pub use self::spec::{Mount, Spec};
 
 /// Starts an empty sandbox and ends it again, to learn whether this machine can run one at all.
-// RENAME self_test
-pub async fn try_one(settings: &config::Sandbox, cache: &Path) -> Result<(), SandboxError> {
+pub async fn self_test(settings: &config::Sandbox, cache: &Path) -> Result<(), SandboxError> {
     let engine = find_engine(cache).await?;
     Sandbox::start(engine.as_ref(), &Spec::new(settings, Vec::new())).await?;
     Ok(())

@@ -8,15 +8,14 @@ use tokio::process::Command;
 use super::SandboxError;
 
 /// Where in the cache `make setup` puts node and npm, on a machine whose own are too old.
-// RENAME CACHED_NODE_BIN
-pub const OWN_NODE: &str = "toolchains/node/bin";
+pub const CACHED_NODE_BIN: &str = "toolchains/node/bin";
 /// The versions that Vite 8 runs on.
 const SUPPORTED_VERSIONS: &str = "^20.19.0 || >=22.12.0";
 
 /// Returns the real path of the first supported Node.js: the one that `make setup` put in the
 /// cache, or else one on `PATH`.
 pub async fn find_node(cache: &Path) -> Result<PathBuf, SandboxError> {
-    let mut candidates = vec![cache.join(OWN_NODE).join("node")];
+    let mut candidates = vec![cache.join(CACHED_NODE_BIN).join("node")];
     if let Ok(on_path) = which::which_all("node") {
         candidates.extend(on_path);
     }

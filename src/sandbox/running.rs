@@ -34,8 +34,7 @@ pub struct Sandbox {
 }
 
 /// The command that runs an external agent.
-// RENAME AgentCommand
-pub struct Job {
+pub struct AgentCommand {
     pub argv: Vec<String>,
     /// Variables to add to the sandbox's own.
     pub env: BTreeMap<String, String>,
@@ -113,7 +112,7 @@ impl Sandbox {
             output_bytes: limits::COMMAND_OUTPUT_BYTES,
         });
 
-        let mut redactor = redact::Stream::new(Redactor::shared());
+        let mut redactor = redact::RedactingStream::new(Redactor::shared());
         let mut emit = |text: String| {
             if !text.is_empty() {
                 on_output(&text);
@@ -133,7 +132,7 @@ impl Sandbox {
     /// Runs an external agent. The caller must limit its time and redact its output.
     pub async fn run_agent(
         &mut self,
-        command: &Job,
+        command: &AgentCommand,
         cwd: &str,
         on_output: OnOutput<'_>,
     ) -> Result<Exit, SandboxError> {
@@ -275,7 +274,7 @@ async fn start_failure(engine: &dyn Engine, stderr: Reader) -> SandboxError {
     let mut message = String::new();
     let mut stderr = stderr.take(4096);
     // Even with no message there is general advice to give.
-    let _ = tokio::time::timeout(limits::POLL, stderr.read_to_string(&mut message)).await;
+    let _ = tokio::time::timeout(limits::POLL_INTERVAL, stderr.read_to_string(&mut message)).await;
 
     let advice = engine.advice(&message);
     SandboxError::Unavailable(format!("{}. {advice}", shorten(message.trim(), 300)))

@@ -28,8 +28,7 @@ pub enum Mount {
     /// A small empty folder, laid over one in a read-only mount. It is emptied between jobs.
     Scratch(&'static str),
     /// A folder of `disk_mb` that is not emptied between jobs, for a program that stays running.
-    // RENAME Persistent
-    Lasting(&'static str),
+    Persistent(&'static str),
 }
 
 impl Spec {
@@ -51,7 +50,7 @@ impl Mount {
             Self::ReadOnly(_, target)
             | Self::Writable(_, target)
             | Self::Scratch(target)
-            | Self::Lasting(target) => Path::new(target),
+            | Self::Persistent(target) => Path::new(target),
             Self::InPlace(folder) => folder,
         }
     }

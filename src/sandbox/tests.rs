@@ -201,7 +201,7 @@ async fn disk_processes_and_output_are_bounded() {
 #[tokio::test]
 async fn a_reset_clears_every_folder_that_a_job_can_fill_and_fails_where_it_cannot() {
     let spec = Spec {
-        mounts: vec![Mount::Scratch("/scratch"), Mount::Lasting("/persistent")],
+        mounts: vec![Mount::Scratch("/scratch"), Mount::Persistent("/persistent")],
         ..small_spec()
     };
     let mut sandbox = start_with(&spec).await;

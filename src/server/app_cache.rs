@@ -46,7 +46,7 @@ impl AppCache {
         let Some(CachedApp { app, read_at }) = self.entries.get(origin) else {
             return Ok(None);
         };
-        if read_at.elapsed() >= limits::POLL {
+        if read_at.elapsed() >= limits::POLL_INTERVAL {
             return Ok(None);
         }
 

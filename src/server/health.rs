@@ -20,7 +20,7 @@ use crate::bus::Redis;
 use crate::config::Config;
 use crate::events::Events;
 use crate::files::Files;
-use crate::metrics::{self, Reading};
+use crate::metrics::{self, GaugeReading};
 use crate::protocol::ids::Digest;
 use crate::protocol::operations::{Readiness, ReadyCheck};
 use crate::protocol::team::TokenScope;
@@ -37,11 +37,9 @@ pub struct Health {
     pub redis: Option<Arc<Redis>>,
     pub disk: Arc<Disk>,
     /// The cache folder, if the node has a worker and so needs a sandbox.
-    // RENAME worker_cache
-    pub cache: Option<PathBuf>,
+    pub worker_cache: Option<PathBuf>,
     pub serves_api: bool,
-    // RENAME results
-    pub memory: CachedResults,
+    pub results: CachedResults,
 }
 
 /// The results of earlier checks.
@@ -70,9 +68,9 @@ pub fn router(health: Arc<Health>) -> Router {
 impl Health {
     /// Returns whether the node can do its job, with the result of each check.
     pub async fn readiness(&self) -> Readiness {
-        let mut cached = self.memory.readiness.lock().await;
+        let mut cached = self.results.readiness.lock().await;
         if let Some((checked_at, readiness)) = &*cached
-            && checked_at.elapsed() < limits::POLL
+            && checked_at.elapsed() < limits::POLL_INTERVAL
         {
             return readiness.clone();
         }
@@ -120,13 +118,13 @@ impl Health {
 
     /// Returns whether a sandbox has been able to start, or `None` if the node needs none.
     async fn check_sandbox(&self) -> Option<bool> {
-        let cache = self.cache.as_ref()?;
-        let start = || sandbox::try_one(&self.config.sandbox, cache);
+        let cache = self.worker_cache.as_ref()?;
+        let start = || sandbox::self_test(&self.config.sandbox, cache);
 
         Some(
             passes(
                 "sandbox",
-                self.memory.sandbox_started.get_or_try_init(start),
+                self.results.sandbox_started.get_or_try_init(start),
             )
             .await,
         )
@@ -148,7 +146,7 @@ impl Health {
     }
 
     /// Returns the metrics of this node alone.
-    async fn node_metrics(&self) -> Vec<Reading> {
+    async fn node_metrics(&self) -> Vec<GaugeReading> {
         let checks = self.readiness().await.checks;
         let checks = checks
             .into_iter()
@@ -156,11 +154,11 @@ impl Health {
             .collect();
 
         let mut readings = vec![
-            Reading("ready", "Whether each check of /readyz passes", checks),
+            GaugeReading("ready", "Whether each check of /readyz passes", checks),
             gauge(
                 "readers",
                 "Streams that follow a channel in this process",
-                self.events.all_readers() as i64,
+                self.events.total_reader_count() as i64,
             ),
         ];
         if let Some(free) = self.disk.free_bytes() {
@@ -175,7 +173,7 @@ impl Health {
     }
 
     /// Returns the metrics of the whole server, which come from the database.
-    async fn server_metrics(&self) -> Result<Vec<Reading>, StoreError> {
+    async fn server_metrics(&self) -> Result<Vec<GaugeReading>, StoreError> {
         let (queue, workers) = tokio::try_join!(self.store.queue_depth(), self.store.workers())?;
         let depth = |status: &str, count| (vec![("status", status.to_owned())], count);
         let depths = vec![
@@ -186,7 +184,7 @@ impl Health {
         let live_workers = workers.iter().filter(|worker| worker.alive).count();
 
         Ok(vec![
-            Reading("queue_depth", "Runs of the whole server", depths),
+            GaugeReading("queue_depth", "Runs of the whole server", depths),
             gauge(
                 "queue_oldest_seconds",
                 "The age of the oldest queued run",
@@ -204,7 +202,7 @@ impl Health {
 /// Returns whether a check succeeds in time. The cause of a failure goes only to the log, since it
 /// may name paths and hosts.
 async fn passes<T, E: Display>(name: &str, check: impl Future<Output = Result<T, E>>) -> bool {
-    let error = match tokio::time::timeout(limits::READY_TIME, check).await {
+    let error = match tokio::time::timeout(limits::READY_CHECK_TIMEOUT, check).await {
         Ok(Ok(_)) => return true,
         Ok(Err(error)) => error.to_string(),
         Err(elapsed) => elapsed.to_string(),
@@ -215,8 +213,8 @@ async fn passes<T, E: Display>(name: &str, check: impl Future<Output = Result<T,
 }
 
 /// Returns a metric that has one value and no labels.
-fn gauge(name: &'static str, help: &'static str, value: i64) -> Reading {
-    Reading(name, help, vec![(Vec::new(), value)])
+fn gauge(name: &'static str, help: &'static str, value: i64) -> GaugeReading {
+    GaugeReading(name, help, vec![(Vec::new(), value)])
 }
 
 async fn get_readiness(State(health): State<Arc<Health>>) -> (StatusCode, Json<Readiness>) {
@@ -242,7 +240,9 @@ async fn get_metrics(
 
     // While the database is away, the metrics that come from it are left out.
     let mut readings = health.node_metrics().await;
-    if let Ok(Ok(more)) = tokio::time::timeout(limits::READY_TIME, health.server_metrics()).await {
+    if let Ok(Ok(more)) =
+        tokio::time::timeout(limits::READY_CHECK_TIMEOUT, health.server_metrics()).await
+    {
         readings.extend(more);
     }
 

@@ -5,8 +5,8 @@ use axum::extract::Request;
 use axum::routing::any;
 
 use super::http::extract::Path;
-use crate::llm::Refusal;
-use crate::meter::{Gateway, Pass};
+use crate::llm::GatewayError;
+use crate::meter::{Gateway, MeterGrant};
 use crate::protocol::ids::ChannelId;
 use crate::protocol::log::RunScope;
 use crate::token::{Signer, TokenError};
@@ -15,7 +15,7 @@ use crate::token::{Signer, TokenError};
 pub fn router(gateway: Gateway, signer: Option<Signer>) -> Router {
     let relay = async move |Path((id, path)): Path<(String, String)>, request: Request| {
         let authorize = |tokens: &[String]| verify_tokens(signer.as_ref(), &id, tokens);
-        gateway.answer(&path, request, authorize).await
+        gateway.handle(&path, request, authorize).await
     };
 
     Router::new().route("/llm/{id}/{*path}", any(relay))
@@ -23,22 +23,26 @@ pub fn router(gateway: Gateway, signer: Option<Signer>) -> Router {
 
 /// Checks that one of a request's `tokens` opens the meter for the channel `id`. A request can have
 /// several, because providers' clients put their keys in different places.
-fn verify_tokens(signer: Option<&Signer>, id: &str, tokens: &[String]) -> Result<Pass, Refusal> {
+fn verify_tokens(
+    signer: Option<&Signer>,
+    id: &str,
+    tokens: &[String],
+) -> Result<MeterGrant, GatewayError> {
     let Some(signer) = signer else {
         let message = "the meter is off until `realtime_secret` is set";
-        return Err(Refusal::Unavailable(message.into()));
+        return Err(GatewayError::Unavailable(message.into()));
     };
-    let channel: ChannelId = id.parse().map_err(Refusal::NotFound)?;
+    let channel: ChannelId = id.parse().map_err(GatewayError::NotFound)?;
 
     // The error to report is that of the first token that is really ours, if there is one.
     let mut best_error = TokenError::Signature;
     for token in tokens {
         match signer.verify(token, &channel, &[RunScope::Llm]) {
-            Ok(grant) => return Ok(Pass::of(channel, grant.holder)),
+            Ok(grant) => return Ok(MeterGrant::from_token(channel, grant.holder)),
             Err(error) if best_error == TokenError::Signature => best_error = error,
             Err(_) => {}
         }
     }
 
-    Err(Refusal::Unauthorized(best_error.to_string()))
+    Err(GatewayError::Unauthorized(best_error.to_string()))
 }

@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tracing::Instrument;
 
-use self::hosting::Door;
+use self::hosting::AppHost;
 use self::http::client::{ClientAddress, Peer};
 use self::http::{cors, listen, request_id, security};
 
@@ -118,7 +118,7 @@ async fn route_by_host(
 ) -> Response {
     let config = &server.config;
     let needs_https = security::needs_https(config, peer, request.headers());
-    let app_host = match Door::of_request(server, request.headers(), request.uri()).await {
+    let app_host = match AppHost::of_request(server, request.headers(), request.uri()).await {
         Ok(app_host) => app_host,
         Err(error) => return error.into_response(),
     };
@@ -130,7 +130,7 @@ async fn route_by_host(
         return product.oneshot(request).await.into_response();
     }
 
-    let app_host = app_host.unwrap_or(Door::Shared);
+    let app_host = app_host.unwrap_or(AppHost::Shared);
     if needs_https {
         return security::redirect_to(&app_host.origin(config), request.uri());
     }

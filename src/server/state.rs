@@ -50,8 +50,7 @@ pub struct Server {
 
 impl Server {
     /// Returns the rules in force for a data set, or what is wrong with its data.json.
-    // RENAME data_rules
-    pub(super) async fn rules(&self, set: &DataSet) -> Result<ParsedRules, ApiError> {
+    pub(super) async fn data_rules(&self, set: &DataSet) -> Result<ParsedRules, ApiError> {
         Ok(apps::rules_in_force(&self.store, &self.files, set).await?)
     }
 }

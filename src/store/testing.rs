@@ -14,13 +14,13 @@ use super::db::Dialect;
 use super::db::connect::sqlite_url;
 use super::db::migrate::migrator;
 use super::{
-    Actor, Caps, Claimant, Commit, CommitError, Committed, Effect, Fence, Foreign, Idempotency,
-    Job, Lane, NewProjectRow, NewRun, Open, Precondition, ProjectRow, Publication, Refusal, Store,
-    StoreError,
+    Actor, Caps, ChannelExpiry, Claimant, Commit, CommitError, Committed, Effect, Fence,
+    Idempotency, Job, Lane, NewProjectRow, NewRun, Precondition, ProjectRow, Publication, Refusal,
+    Store, StoreError, Undecided,
 };
 use crate::protocol::ids::{ChannelId, Digest, Epoch, RunId, Seq, UserId, WorkerId, random_bytes};
-use crate::protocol::log::{Body, RawEvent, Status, StatusChange, StoredEvent};
-use crate::protocol::runs::{RunInput, Source};
+use crate::protocol::log::{EventBody, RawEvent, Status, StatusChange, StoredEvent};
+use crate::protocol::runs::{RunInput, RunSource};
 
 /// Runs each named `async fn(&Fixture)` as two tests: one on SQLite, and one on PostgreSQL.
 macro_rules! on_both_databases {
@@ -75,8 +75,8 @@ impl Database {
 
     pub async fn open(&self) -> Result<Store, StoreError> {
         match self {
-            Self::Sqlite(_) => Store::sqlite(&self.file()).await,
-            Self::Postgres(server) => Store::postgres(&server.url).await,
+            Self::Sqlite(_) => Store::open_sqlite(&self.file()).await,
+            Self::Postgres(server) => Store::open_postgres(&server.url).await,
         }
     }
 
@@ -215,11 +215,11 @@ impl Fixture {
     }
 
     /// Returns the bodies of all of a run's events, after the checks of [`Self::events`].
-    pub async fn log(&self, run: &RunId) -> Vec<Body> {
+    pub async fn log(&self, run: &RunId) -> Vec<EventBody> {
         let events = self.events(run.as_str()).await;
         events
             .iter()
-            .map(|event| event.typed().unwrap().body)
+            .map(|event| event.parse().unwrap().body)
             .collect()
     }
 
@@ -240,8 +240,8 @@ pub fn seqs(events: &[StoredEvent]) -> Vec<i64> {
     events.iter().map(|event| event.seq.0).collect()
 }
 
-pub fn text(text: &str) -> Body {
-    Body::Text { text: text.into() }
+pub fn text(text: &str) -> EventBody {
+    EventBody::Text { text: text.into() }
 }
 
 /// Returns a commit that appends one text event, as the worker at `epoch`.
@@ -260,17 +260,17 @@ pub fn end(run: &RunId, status: Status) -> Commit {
         channel: run.into(),
         fence: Fence::Open,
         events: Vec::new(),
-        effects: vec![Effect::End(StatusChange::to(status))],
+        effects: vec![Effect::End(StatusChange::new(status))],
     }
 }
 
 /// Returns the terms for a foreign channel with no cap, which lives for `life_seconds`, and expires
 /// at once after a terminal status.
 pub fn foreign_terms(life_seconds: u64) -> Publication {
-    let expiry = Foreign {
+    let expiry = ChannelExpiry {
         finishes: false,
         life: Duration::from_secs(life_seconds),
-        afterlife: Duration::ZERO,
+        finished_life: Duration::ZERO,
     };
     Publication {
         batch: None,
@@ -332,7 +332,7 @@ pub fn new_project(owner: UserId, idempotency: Option<Idempotency>) -> NewProjec
         template: "vanilla".into(),
         preview_name: hex::encode(random_bytes::<8>()),
         tree: Digest::of("template"),
-        open: Open {
+        undecided: Undecided {
             template: true,
             name: true,
         },
@@ -348,7 +348,7 @@ pub fn admission(project: &ProjectRow, caps: Caps, idempotency: Option<Idempoten
         by: actor(&project.owner),
         budget: None,
         project: Some(project.id.clone()),
-        input: RunInput::new("a NUL \0 and é".into(), Source::Model("m".into())),
+        input: RunInput::new("a NUL \0 and é".into(), RunSource::Model("m".into())),
         idempotency,
         caps,
         precondition: Precondition::None,

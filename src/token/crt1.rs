@@ -19,8 +19,7 @@ use crate::protocol::log::{RunScope, RunToken};
 pub struct Signer(Hmac<Sha256>);
 
 /// What a valid token says.
-// RENAME TokenClaims
-pub struct Grant {
+pub struct TokenClaims {
     pub scope: RunScope,
     pub holder: Option<Holder>,
 }
@@ -118,7 +117,7 @@ impl Signer {
         token: &str,
         run: &ChannelId,
         scopes: &[RunScope],
-    ) -> Result<Grant, TokenError> {
+    ) -> Result<TokenClaims, TokenError> {
         let payload = self.open(token).ok_or(TokenError::Signature)?;
         let scope = RunScope::deserialize(&payload.scope).map_err(|_| TokenError::Scope)?;
         if !scopes.contains(&scope) {
@@ -135,13 +134,13 @@ impl Signer {
             .via
             .as_str()
             .filter(|hash| hex::decode(hash).is_ok_and(|bytes| bytes.len() == 32))
-            .map(|hash| Digest::stored(hash.to_owned()));
+            .map(|hash| Digest::from_stored(hash.to_owned()));
         let holder = payload.user.as_str().map(|name| Holder {
             name: name.to_owned(),
             credential,
         });
 
-        Ok(Grant { scope, holder })
+        Ok(TokenClaims { scope, holder })
     }
 
     /// Returns a token's payload if its signature is right. Nothing is parsed before that check,
@@ -168,7 +167,7 @@ mod tests {
 
     const PAYLOAD: &str = r#"{"run": "one", "scope": "publish", "exp": 99999999999, "user": "me"}"#;
 
-    fn verify(token: &str) -> Result<Grant, TokenError> {
+    fn verify(token: &str) -> Result<TokenClaims, TokenError> {
         Signer::with_key(b"made-up").verify(token, &"one".to_owned().into(), &[RunScope::Publish])
     }
 

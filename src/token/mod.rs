@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::protocol::ids::random_bytes;
 
-pub use self::crt1::{Grant, Holder, Signer, TokenError};
+pub use self::crt1::{Holder, Signer, TokenClaims, TokenError};
 pub use self::vault::Vault;
 pub use self::webhook::WebhookKey;
 

@@ -57,15 +57,13 @@ impl Vault {
 
     /// Returns a signature of `name` to put beside it in an address: 80 bits in hex, which only
     /// this server can make.
-    // RENAME sign_name
-    pub fn mark(&self, name: &str) -> String {
+    pub fn sign_name(&self, name: &str) -> String {
         let mac = self.address_key.clone().chain_update(name);
         hex::encode(&mac.finalize().into_bytes()[..SIGNATURE_BYTES])
     }
 
     /// Returns whether `signature` is this server's signature of `name`.
-    // RENAME verify_name
-    pub fn is_mark(&self, name: &str, signature: &str) -> bool {
+    pub fn verify_name(&self, name: &str, signature: &str) -> bool {
         let Ok(signature) = hex::decode(signature) else {
             return false;
         };

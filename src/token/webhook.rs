@@ -15,8 +15,7 @@ pub struct WebhookKey(Hmac<Sha256>);
 
 impl WebhookKey {
     /// Generates a secret for a webhook. Returns the secret, and its sealed form to store.
-    // RENAME generate
-    pub fn make(vault: &Vault, webhook: &WebhookId) -> (String, String) {
+    pub fn generate(vault: &Vault, webhook: &WebhookId) -> (String, String) {
         let secret = format!("{PREFIX}{}", BASE64_STANDARD.encode(random_bytes::<32>()));
         let sealed = vault.seal(&secret, &Self::binding(webhook));
         (secret, sealed)

@@ -35,17 +35,19 @@ use crate::files::{Files, FilesError};
 use crate::protocol::ids::ProjectId;
 use crate::sandbox::{Engine, SandboxError, find_engine};
 
-pub use self::bundle::{HASHED, Recipe, Site};
-pub use self::checks::browser::{Sight, SiteServer, SiteUnderTest, find_browser};
-pub use self::checks::findings::{capped, snippet};
+pub use self::bundle::{BuildSettings, BuiltSite, HASHED_FOLDERS};
+pub use self::checks::browser::{BrowserScope, SiteServer, SiteUnderTest, find_browser};
+pub use self::checks::findings::{cap_problems, source_snippet};
 pub use self::checks::inspect::Inspection;
 pub use self::packages::{Author, PACKAGE_JSON, Registry, evict_packages};
-pub use self::templates::{Framework, Template, data_notice, embedded_files, recognise, unheeded};
-pub use self::workspace::Warmth;
-pub use self::workspace::command::{CommandLine, Ran};
-pub use self::workspace::external_agent::{DOOR, Session};
+pub use self::templates::{
+    Framework, Template, detect_template, embedded_files, export_notices, ignored_fields_note,
+};
+pub use self::workspace::WarmLease;
+pub use self::workspace::command::{CommandLine, CommandOutcome};
+pub use self::workspace::external_agent::{AgentSession, RUN_ROUTES_URL};
 pub use self::workspace::slots::on_behalf_of;
-pub use self::workspace::transfer::Changes;
+pub use self::workspace::transfer::SandboxChanges;
 
 /// How many installs' lock files are remembered.
 const CACHED_LOCK_FILES: usize = 64;
@@ -62,8 +64,7 @@ pub struct Toolchain {
     registry: OnceCell<Arc<Registry>>,
     workspaces: Workspaces,
     /// The lock file that each install made, by the folder that it was asked for.
-    // RENAME lock_files
-    resolved: Cache<PathBuf, Bytes>,
+    lock_files: Cache<PathBuf, Bytes>,
     slots: Slots,
     /// One permit for each external agent that may run at once.
     agents: Semaphore,
@@ -73,17 +74,15 @@ pub struct Toolchain {
 
 /// The project that the toolchain works on, and how it is to be built.
 #[derive(Clone, Copy)]
-// RENAME BuildTarget
-pub struct Target<'a> {
+pub struct BuildTarget<'a> {
     pub project: &'a ProjectId,
     pub template: &'static Template,
-    // RENAME settings
-    pub recipe: &'a Recipe,
+    pub settings: &'a BuildSettings,
     /// Whether its run holds a [`WarmLease`].
     pub warm: bool,
 }
 
-impl Target<'_> {
+impl BuildTarget<'_> {
     /// Returns the same target without its warm programs, so that it gets the full build.
     pub fn cold(self) -> Self {
         Self {
@@ -94,8 +93,7 @@ impl Target<'_> {
 }
 
 /// Receives a program's output as it comes.
-// RENAME OutputSink
-pub type Output<'a> = &'a mut (dyn FnMut(&str) + Send);
+pub type OutputSink<'a> = &'a mut (dyn FnMut(&str) + Send);
 
 /// Why the toolchain could not do its work.
 #[derive(Debug, thiserror::Error)]
@@ -119,7 +117,7 @@ impl Toolchain {
             agents: Semaphore::new(config.worker.builders as usize),
             slots: Slots::new(config.worker.builds as usize),
             workspaces: Workspaces::new(config.worker.warm_mb, cache.clone()),
-            resolved: Cache::new(CACHED_LOCK_FILES),
+            lock_files: Cache::new(CACHED_LOCK_FILES),
             config,
             cache,
             files,
@@ -137,8 +135,7 @@ impl Toolchain {
     }
 
     /// Keeps ending the sandboxes that have become idle. It never returns.
-    // RENAME reap_idle_sandboxes
-    pub async fn reap(&self) {
+    pub async fn reap_idle_sandboxes(&self) {
         let max_idle = config::seconds(self.config.sandbox.idle_seconds);
         self.workspaces.reap(max_idle).await;
     }
@@ -159,15 +156,14 @@ impl Toolchain {
     }
 
     /// Waits for one of the worker's slots for builds and checks.
-    // RENAME take_slot
-    async fn slot(&self) -> Slot<'_> {
+    async fn take_slot(&self) -> Slot<'_> {
         self.slots.take().await
     }
 }
 
 impl From<SandboxError> for BuildError {
     fn from(error: SandboxError) -> Self {
-        if error.is_setup() {
+        if error.is_setup_error() {
             Self::Sandbox(error)
         } else {
             Self::Project(error.to_string())

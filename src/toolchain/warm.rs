@@ -1,9 +1,9 @@
 //! Keeps a project warm: its checker, bundler and browser stay running between its runs.
 
-use super::bundle::Site;
-use super::checks::browser::Sight;
-use super::workspace::Warmth;
-use super::{BuildError, Framework, Output, Target, Template, Toolchain};
+use super::bundle::BuiltSite;
+use super::checks::browser::BrowserScope;
+use super::workspace::WarmLease;
+use super::{BuildError, BuildTarget, Framework, OutputSink, Template, Toolchain};
 use crate::files::Tree;
 use crate::protocol::ids::ProjectId;
 use crate::protocol::runs::Problem;
@@ -17,13 +17,12 @@ const BROWSER_MB: u64 = 200;
 /// The result of the type check, and then that of the build.
 type TypesAndBuild = (
     Result<Vec<Problem>, BuildError>,
-    Result<Result<Site, Vec<Problem>>, BuildError>,
+    Result<Result<BuiltSite, Vec<Problem>>, BuildError>,
 );
 
 impl Toolchain {
     /// Reserves memory to keep a project warm. Returns `None` if the worker has none to spare.
-    // RENAME lease_warm
-    pub fn warm(&self, project: &ProjectId, template: &Template) -> Option<Warmth> {
+    pub fn lease_warm(&self, project: &ProjectId, template: &Template) -> Option<WarmLease> {
         let mut megabytes = CHECKER_MB;
         if template.has_packages() {
             megabytes += TYPES_MB;
@@ -39,19 +38,23 @@ impl Toolchain {
 
     /// Runs each program once, on a draft whose packages are installed. Whatever fails here is left
     /// for the checks to find.
-    pub async fn warm_up(&self, target: Target<'_>, tree: &Tree) {
+    pub async fn warm_up(&self, target: BuildTarget<'_>, tree: &Tree) {
         let _ = tokio::join!(
             self.warm_up_bundler(target, tree),
             self.warm_up_checks(target, tree)
         );
     }
 
-    async fn warm_up_bundler(&self, target: Target<'_>, tree: &Tree) -> Result<(), BuildError> {
+    async fn warm_up_bundler(
+        &self,
+        target: BuildTarget<'_>,
+        tree: &Tree,
+    ) -> Result<(), BuildError> {
         let mut expected_packages = Vec::new();
 
         // An imported app uses few of the many packages that it names.
         if !target.template.imported
-            && let Ok(manifest) = self.manifest(tree).await
+            && let Ok(manifest) = self.read_manifest(tree).await
             && let Some(dependencies) = manifest.get("dependencies")
             && let Some(dependencies) = dependencies.as_object()
         {
@@ -62,11 +65,12 @@ impl Toolchain {
         Ok(())
     }
 
-    async fn warm_up_checks(&self, target: Target<'_>, tree: &Tree) -> Result<(), BuildError> {
+    async fn warm_up_checks(&self, target: BuildTarget<'_>, tree: &Tree) -> Result<(), BuildError> {
         self.inspect(target, tree, |_| false).await?;
         self.check_types(target, tree, &[]).await?;
-        if self.lacks_browser().is_none() {
-            self.tour(target, &Site::default(), Sight::Nothing).await?;
+        if self.browser_unavailable_reason().is_none() {
+            self.check_in_browser(target, &BuiltSite::default(), BrowserScope::Nothing)
+                .await?;
         }
         Ok(())
     }
@@ -75,10 +79,10 @@ impl Toolchain {
     /// side by side.
     pub async fn check_types_and_build(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         unparsed: &[String],
-        output: Output<'_>,
+        output: OutputSink<'_>,
     ) -> TypesAndBuild {
         let types = self.check_types(target, tree, unparsed);
         let build = self.build(target, tree, output);

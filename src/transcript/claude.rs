@@ -9,7 +9,7 @@ use super::json::{count, items, text};
 use super::recorder::{AgentFormat, Recorder};
 use super::tools::describe_call;
 use crate::protocol::ids::Micros;
-use crate::protocol::log::{Body, State, Tokens};
+use crate::protocol::log::{EventBody, State, Tokens};
 
 /// How many messages' usage is remembered. The lines of one message are never far apart.
 const RECENT_MESSAGES: usize = 256;
@@ -115,7 +115,7 @@ impl AgentFormat for Claude {
     /// Records the messages' usage that no total has covered.
     fn finish(&mut self, recorder: &mut Recorder) {
         for (model, usage) in &self.model_usage {
-            let unrecorded = usage.from_messages.beyond(usage.recorded);
+            let unrecorded = usage.from_messages.excess_over(usage.recorded);
             if self.is_history {
                 recorder.usage(model, unrecorded, None);
             } else {
@@ -184,9 +184,9 @@ impl Claude {
 
     fn decode_delta(&mut self, delta: &Value, recorder: &mut Recorder) {
         if let Some(text) = delta["text"].as_str() {
-            recorder.event(Body::Text { text: text.into() });
+            recorder.event(EventBody::Text { text: text.into() });
         } else if let Some(text) = delta["thinking"].as_str() {
-            recorder.event(Body::Thinking { text: text.into() });
+            recorder.event(EventBody::Thinking { text: text.into() });
         } else {
             return;
         }
@@ -243,7 +243,7 @@ impl Claude {
 
         let message_id = text(&message["id"]).to_owned();
         let counted = self.message_usage.entry(message_id).or_default();
-        let added = tokens.beyond(*counted);
+        let added = tokens.excess_over(*counted);
         *counted = counted.plus(added);
 
         let model = text(&message["model"]).to_owned();
@@ -302,7 +302,7 @@ impl Claude {
                 .values()
                 .any(|task| task.call_id == id && task.in_background);
         if recorder.running_subagents.contains(id) && !(in_background && succeeded) {
-            recorder.subagent(id, None, State::ended(succeeded));
+            recorder.subagent(id, None, State::from_success(succeeded));
         }
     }
 
@@ -321,12 +321,12 @@ impl Claude {
                 cache_read: count(&total["cacheReadInputTokens"]),
                 cache_write: count(&total["cacheCreationInputTokens"]),
             };
-            let added = tokens.beyond(usage.recorded);
+            let added = tokens.excess_over(usage.recorded);
             usage.recorded = usage.recorded.plus(added);
 
             let mut added_cost = None;
             if let Some(usd) = total["costUSD"].as_f64() {
-                let total_micros = Micros::of_usd(usd).0.max(usage.recorded_micros);
+                let total_micros = Micros::from_usd(usd).0.max(usage.recorded_micros);
                 added_cost = Some(Micros(total_micros - usage.recorded_micros));
                 usage.recorded_micros = total_micros;
             }
@@ -371,8 +371,8 @@ fn infer_verdict(message: &Value, recorder: &mut Recorder) {
     let ends_turn = closing_text.is_some() && message["stop_reason"] == "end_turn";
 
     match (recorder.current_subagent.clone(), api_error) {
-        (Some(id), Some(_)) => recorder.subagent(&id, None, State::ended(false)),
-        (Some(id), None) if ends_turn => recorder.subagent(&id, None, State::ended(true)),
+        (Some(id), Some(_)) => recorder.subagent(&id, None, State::from_success(false)),
+        (Some(id), None) if ends_turn => recorder.subagent(&id, None, State::from_success(true)),
         (None, Some(error)) => recorder.failed(Some("api_error"), error),
         (None, None) if ends_turn => recorder.succeeded(None),
         (None, None) if !is_synthetic => recorder.resume(),

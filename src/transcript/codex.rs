@@ -78,7 +78,7 @@ fn decode_item(item: &Value, completed: bool, recorder: &mut Recorder) {
     tool.exit_code = exit_code(&item["exit_code"]);
     if completed {
         let failed = matches!(text(&item["status"]), "failed" | "declined");
-        tool.state = State::ended(!failed);
+        tool.state = State::from_success(!failed);
         tool.output = (!output.is_empty()).then_some(output);
     }
     recorder.tool(tool);

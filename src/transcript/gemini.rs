@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::json::{count, text};
 use super::recorder::{AgentFormat, Recorder};
 use super::tools::describe_call;
-use crate::protocol::log::{Body, Tokens};
+use crate::protocol::log::{EventBody, Tokens};
 
 /// How much of a message is kept for its progress line. Only the start is shown, but any secret in
 /// that start must stay whole until it has been redacted.
@@ -82,7 +82,7 @@ impl Gemini {
         if self.current_message.len() < REMEMBERED_BYTES {
             self.current_message.push_str(delta);
         }
-        recorder.event(Body::Text {
+        recorder.event(EventBody::Text {
             text: delta.to_owned(),
         });
     }

@@ -46,7 +46,7 @@ fn finished_call(part: &Value) -> ToolUse {
     let output = state["error"].as_str().or(state["output"].as_str());
 
     ToolUse {
-        state: State::ended(succeeded),
+        state: State::from_success(succeeded),
         output: output.map(str::to_owned),
         exit_code,
         ..describe_call(id, text(&part["tool"]), &state["input"], "")
@@ -61,7 +61,7 @@ fn finish_step(part: &Value, recorder: &mut Recorder) {
         cache_read: count(&used["cache"]["read"]),
         cache_write: count(&used["cache"]["write"]),
     };
-    let cost = part["cost"].as_f64().map(Micros::of_usd);
+    let cost = part["cost"].as_f64().map(Micros::from_usd);
     recorder.usage("opencode", tokens, cost);
 
     // opencode prints no closing line. A step that calls no tool is its last, and may give no

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Format;
 use super::tools::describe_call;
 use crate::protocol::ids::Micros;
-use crate::protocol::log::{Body, State, Tokens, ToolUse, Usage, UsageSource};
+use crate::protocol::log::{EventBody, State, Tokens, ToolUse, Usage, UsageSource};
 use crate::protocol::runs::{Ending, Verdict};
 
 /// How many unfinished tool calls are remembered. An agent that never reports results must not
@@ -37,7 +37,7 @@ pub enum Item {
     /// An event of a subagent, or with `None` of the agent itself.
     Event {
         subagent: Option<String>,
-        body: Body,
+        body: EventBody,
     },
     /// Text that came between the agent's lines.
     PlainText(String),
@@ -127,7 +127,7 @@ impl Recorder {
     pub fn end_agent(&mut self) {
         for OpenCall { subagent, mut tool } in std::mem::take(&mut self.open_calls).into_values() {
             tool.state = State::Cancelled;
-            let body = Body::Tool(tool);
+            let body = EventBody::Tool(tool);
             self.push(Item::Event { subagent, body });
         }
 
@@ -140,7 +140,7 @@ impl Recorder {
     }
 
     /// Records an event of the agent or subagent that the current line belongs to.
-    pub fn event(&mut self, body: Body) {
+    pub fn event(&mut self, body: EventBody) {
         let subagent = self.current_subagent.clone();
         self.push(Item::Event { subagent, body });
     }
@@ -159,7 +159,7 @@ impl Recorder {
 
     /// Records a warning, which is not a verdict.
     pub fn warning(&mut self, text: &str) {
-        self.event(Body::Log {
+        self.event(EventBody::Log {
             text: format!("{text}\n"),
         });
         self.progress(text);
@@ -168,7 +168,7 @@ impl Recorder {
     /// Records a complete message. If it was `streamed` in deltas, only its end is added.
     pub fn message(&mut self, text: &str, streamed: bool) {
         if let Some(paragraph) = end_paragraph(text, streamed) {
-            self.event(Body::Text { text: paragraph });
+            self.event(EventBody::Text { text: paragraph });
             self.progress(text);
         }
     }
@@ -176,7 +176,7 @@ impl Recorder {
     /// Records a complete thought. If it was `streamed` in deltas, only its end is added.
     pub fn thinking(&mut self, text: &str, streamed: bool) {
         if let Some(paragraph) = end_paragraph(text, streamed) {
-            self.event(Body::Thinking { text: paragraph });
+            self.event(EventBody::Thinking { text: paragraph });
         }
     }
 
@@ -191,7 +191,7 @@ impl Recorder {
         for line in text.trim().lines() {
             quoted.extend(["> ", line, "\n"]);
         }
-        self.event(Body::Text {
+        self.event(EventBody::Text {
             text: quoted + "\n",
         });
     }
@@ -211,7 +211,7 @@ impl Recorder {
             self.open_calls.insert(tool.id.clone(), call);
         }
 
-        self.event(Body::Tool(tool));
+        self.event(EventBody::Tool(tool));
     }
 
     /// Records a tool call's result. The call may be unknown, as in the tail of a long file.
@@ -221,7 +221,7 @@ impl Recorder {
             None => describe_call(id, "a tool", &Value::Null, ""),
         };
 
-        tool.state = State::ended(succeeded);
+        tool.state = State::from_success(succeeded);
         tool.output = (!output.is_empty()).then(|| output.to_owned());
         tool.exit_code = exit_code;
         self.tool(tool);
@@ -273,7 +273,7 @@ impl Recorder {
 
     fn progress(&mut self, text: &str) {
         if !text.trim().is_empty() {
-            self.event(Body::Progress {
+            self.event(EventBody::Progress {
                 text: text.to_owned(),
             });
         }
@@ -285,7 +285,7 @@ impl Recorder {
             return;
         }
 
-        self.event(Body::Usage(Usage {
+        self.event(EventBody::Usage(Usage {
             model: model.to_owned(),
             purpose: "work".to_owned(),
             tokens,

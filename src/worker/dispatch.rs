@@ -11,7 +11,7 @@ use crate::limits;
 use crate::pipeline::jobs::publish::Publication;
 use crate::pipeline::{RunContext, jobs};
 use crate::protocol::ids::now_millis;
-use crate::protocol::runs::Source;
+use crate::protocol::runs::RunSource;
 use crate::store::{CommitError, Effect, RunRow};
 
 /// Takes a run from its last checkpoint until it ends or waits for approval.
@@ -33,7 +33,7 @@ pub async fn execute(agent: &Agent, run: &RunRow, log: &Writer) -> Result<(), Co
     // The agent stops at the deadline. The margin lets it still show a draft that was usable.
     let deadline = Instant::now() + time_left(config, run);
     let work = Box::pin(dispatch(agent, context, deadline));
-    let error = match timeout_at(deadline + limits::LAST_WORDS, work).await {
+    let error = match timeout_at(deadline + limits::RUN_GRACE_PERIOD, work).await {
         Ok(Ok(())) => return Ok(()),
         Ok(Err(error)) => error,
         Err(_) => RunError::time_limit(config),
@@ -57,22 +57,22 @@ async fn dispatch(
     deadline: Instant,
 ) -> Result<(), RunError> {
     match &context.run.input.source {
-        Source::Model(model) => agent.run_model(context, model, deadline).await?,
-        Source::Recording(digest) => agent.run_recording(context, digest, deadline).await?,
-        Source::Builder { id, model } => {
+        RunSource::Model(model) => agent.run_model(context, model, deadline).await?,
+        RunSource::Recording(digest) => agent.run_recording(context, digest, deadline).await?,
+        RunSource::Builder { id, model } => {
             agent
                 .run_builder(context, id, model.as_deref(), deadline)
                 .await?
         }
-        Source::Enhance(model) => agent.enhance_prompt(context, model).await?,
+        RunSource::Enhance(model) => agent.enhance_prompt(context, model).await?,
 
-        Source::Edit { path, content } => jobs::save::run(context, path, content).await?,
-        Source::Restore(tree) => jobs::restore::run(context, tree).await?,
-        Source::Import(import) => jobs::import::run(context, import).await?,
-        Source::Rebuild { anyway } => jobs::rebuild::run(context, *anyway).await?,
-        Source::ShowDraft => jobs::show_draft::run(context).await?,
-        Source::Package { version } => jobs::export::run(context, *version).await?,
-        Source::Publish {
+        RunSource::Edit { path, content } => jobs::save::run(context, path, content).await?,
+        RunSource::Restore(tree) => jobs::restore::run(context, tree).await?,
+        RunSource::Import(import) => jobs::import::run(context, import).await?,
+        RunSource::Rebuild { anyway } => jobs::rebuild::run(context, *anyway).await?,
+        RunSource::ShowDraft => jobs::show_draft::run(context).await?,
+        RunSource::Package { version } => jobs::export::run(context, *version).await?,
+        RunSource::Publish {
             version,
             name,
             audience,
@@ -88,7 +88,7 @@ async fn dispatch(
         }
 
         // A mirrored run happens on another machine and is never queued.
-        Source::Mirror(_) => {
+        RunSource::Mirror(_) => {
             return Err(RunError::failed(
                 "project_gone",
                 "A mirrored run has no project to work on.",

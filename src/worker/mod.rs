@@ -14,7 +14,7 @@ use tracing::Instrument;
 use crate::agent::Agent;
 use crate::protocol::ids::{RunId, UserId, WorkerId};
 use crate::queue::{Lease, Queue};
-use crate::store::{Claimant, CommitError, Job, Lane, Presence};
+use crate::store::{Claimant, CommitError, Job, Lane, WorkerInfo};
 use crate::toolchain;
 
 /// How long a shutdown waits to hand a run back. If the database is unreachable, the run is left
@@ -55,7 +55,7 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
         .nodename()
         .to_string_lossy()
         .into_owned();
-    let presence = Presence {
+    let presence = WorkerInfo {
         id: id.clone(),
         host,
         concurrency: agent.config.worker.concurrency,
@@ -81,12 +81,12 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
 
     tokio::select! {
         () = worker.claim_until_stopped() => {}
-        () = queue.keep_present(&presence), if is_registered => {}
-        () = agent.toolchain.reap() => {}
+        () = queue.send_worker_heartbeats(&presence), if is_registered => {}
+        () = agent.toolchain.reap_idle_sandboxes() => {}
     }
 
     if is_registered {
-        let _ = timeout(HAND_BACK_TIME, queue.leave(&presence)).await;
+        let _ = timeout(HAND_BACK_TIME, queue.deregister_worker(&presence)).await;
     }
 }
 
@@ -198,7 +198,7 @@ async fn work_on(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
     if agent.config.storage.quota_mb.get().is_some()
         && let Some(project) = &lease.run.project
     {
-        let measure = agent.files.measure(&agent.store, project);
+        let measure = agent.files.measure_project(&agent.store, project);
         if let Some(Err(error)) = stop.run_until_cancelled(measure).await {
             tracing::warn!(%error, "could not measure the run's project");
         }
@@ -216,7 +216,7 @@ async fn execute_under_lease(
     // Any other branch drops the work, and with it the model's connection and any process.
     tokio::select! {
         result = toolchain::on_behalf_of(lease.run.user.clone(), work) => return result,
-        error = lease.keep() => return Err(error),
+        error = lease.keep_renewing() => return Err(error),
         error = lease.log.keep_flushing() => return Err(error),
         () = lease.log.superseded() => return Ok(()),
         () = stop.cancelled() => {}

@@ -6,7 +6,7 @@ use crate::agent::turn::turn_step;
 use crate::protocol::billing::{Quote, QuoteKind, QuoteState};
 use crate::protocol::ids::{Micros, QuoteId};
 use crate::protocol::log::State;
-use crate::store::{Purse, Shortfall};
+use crate::store::{BudgetKind, Shortfall};
 
 const MICROS_PER_CENT: i64 = 10_000;
 
@@ -27,7 +27,7 @@ impl Conversation<'_> {
         let twice_missing = (missing * 2 + MICROS_PER_CENT - 1) / MICROS_PER_CENT * MICROS_PER_CENT;
         let headroom = budgets.highest().0 - budget.0;
         let raise = Micros(first_budget.0.max(twice_missing).min(headroom));
-        if shortfall.purse != Purse::Run || raise.0 < missing {
+        if shortfall.budget != BudgetKind::Run || raise.0 < missing {
             return Ok(None);
         }
 

@@ -6,14 +6,14 @@ use crate::agent::fixups::binary;
 use crate::pipeline::EditResult;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
-use crate::toolchain::{self, Changes};
+use crate::toolchain::{self, SandboxChanges};
 
 impl Conversation<'_> {
     /// Applies what a command or an outside agent changed in its sandbox, under the same rules as
     /// any edit. Returns a problem for each change that was not taken as it was.
     pub async fn apply_changes(
         &mut self,
-        changes: Changes,
+        changes: SandboxChanges,
         step: &str,
     ) -> Result<Vec<Problem>, RunError> {
         let mut problems = Vec::new();
@@ -36,7 +36,7 @@ impl Conversation<'_> {
             problems.extend(result.problems);
         }
 
-        Ok(toolchain::capped(problems))
+        Ok(toolchain::cap_problems(problems))
     }
 
     /// Returns a refusal if `bytes` are text, and `path` is a kind of file that cannot be text.

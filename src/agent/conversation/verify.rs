@@ -5,7 +5,7 @@ use super::Conversation;
 use crate::agent::RunError;
 use crate::agent::turn::{Record, turn_step};
 use crate::pipeline::{CheckMode, CheckedBuild};
-use crate::protocol::log::{Body, StatusChange};
+use crate::protocol::log::{EventBody, StatusChange};
 use crate::protocol::runs::{Problem, Severity};
 
 /// What came of checking a finished draft.
@@ -29,7 +29,7 @@ impl Conversation<'_> {
             .check(&mut self.draft, CheckMode::AutoFix, turn, Some(&step))
             .await?;
         let (text, usable) = match checked {
-            Ok(build) if !build.report.problems.iter().any(Problem::wants_repair) => {
+            Ok(build) if !build.report.problems.iter().any(Problem::needs_repair) => {
                 self.pipeline
                     .preview_as_new_version(&self.draft, build)
                     .await?;
@@ -79,7 +79,7 @@ impl Conversation<'_> {
         let message = "Type errors remain, but the app builds, so it is shown.";
         let mut notice = Problem::new(Severity::Warning, "shown_with_warnings", message);
         if undoes_changes {
-            notice = notice.repaired("The attempt to fix them failed, and was undone.");
+            notice = notice.with_repair("The attempt to fix them failed, and was undone.");
         }
         self.context.log_problem(&last_step, notice);
 
@@ -108,7 +108,7 @@ impl Conversation<'_> {
 
         let mut descriptions = Vec::new();
         for problem in problems {
-            descriptions.push(problem.in_full());
+            descriptions.push(problem.detailed_text());
             self.context.log_problem(&step, problem);
         }
 
@@ -120,7 +120,9 @@ impl Conversation<'_> {
     /// since then has to make it again.
     async fn take_usable_build(&mut self, turn: usize) -> Result<Option<CheckedBuild>, RunError> {
         if let Some(build) = self.usable_build.take() {
-            self.context.log.push(Body::Report(build.report.clone()));
+            self.context
+                .log
+                .push(EventBody::Report(build.report.clone()));
             return Ok(Some(build));
         }
 

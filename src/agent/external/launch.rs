@@ -5,10 +5,10 @@
 use std::collections::BTreeMap;
 
 use crate::config::OutsideAgent;
-use crate::mirror::{Overrides, known_agent};
+use crate::mirror::{MeterOverrides, known_agent};
 use crate::protocol::ids::RunId;
-use crate::sandbox::Job;
-use crate::toolchain::DOOR;
+use crate::sandbox::AgentCommand;
+use crate::toolchain::RUN_ROUTES_URL;
 
 const PROMPT_FILE: &str = "/tmp/prompt.md";
 
@@ -26,9 +26,9 @@ const GEMINI_SETTINGS: &str = concat!(
 );
 
 /// Returns the job that runs `agent`, with its model calls pointed at the run's meter.
-pub fn job(agent: &OutsideAgent, run: &RunId, token: &str, model: &str) -> Job {
-    let base = format!("{DOOR}/llm/{run}");
-    let overrides = Overrides { base: &base, token };
+pub fn job(agent: &OutsideAgent, run: &RunId, token: &str, model: &str) -> AgentCommand {
+    let base = format!("{RUN_ROUTES_URL}/llm/{run}");
+    let overrides = MeterOverrides { base: &base, token };
 
     let program = &agent.command[0];
     let mut arguments: Vec<_> = agent.command[1..].iter().map(String::as_str).collect();
@@ -45,7 +45,7 @@ pub fn job(agent: &OutsideAgent, run: &RunId, token: &str, model: &str) -> Job {
     );
 
     let run_env = [
-        ("APPKILN_URL", DOOR),
+        ("APPKILN_URL", RUN_ROUTES_URL),
         ("APPKILN_RUN", run.as_str()),
         ("APPKILN_MODEL", model),
         ("APPKILN_PROMPT_FILE", PROMPT_FILE),
@@ -59,7 +59,7 @@ pub fn job(agent: &OutsideAgent, run: &RunId, token: &str, model: &str) -> Job {
     }
     env.extend(agent.env.clone());
 
-    Job {
+    AgentCommand {
         argv,
         env,
         input: PROMPT_FILE,

@@ -62,7 +62,8 @@ pub async fn converse(
                     ));
                 }
                 if *last.after == conversation.draft.project.tree {
-                    let end = Effect::End(StatusChange::because(Status::Succeeded, "no_changes"));
+                    let end =
+                        Effect::End(StatusChange::with_reason(Status::Succeeded, "no_changes"));
                     return Ok(context.log.commit(vec![end]).await?);
                 }
                 if conversation.verify(turn).await? == Verification::Previewed {

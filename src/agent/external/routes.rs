@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::limits;
-use crate::llm::Refusal;
-use crate::meter::{Gateway, Pass};
+use crate::llm::GatewayError;
+use crate::meter::{Gateway, MeterGrant};
 use crate::protocol::log::{Batch, RawEvent};
 
 /// Events that the agent has published, on their way to the run's writer.
@@ -27,13 +27,13 @@ pub struct PublishedBatch {
 ///
 /// Only that sandbox has the socket, and it closes when the agent exits. So a request needs no
 /// other credential, and no token can expire in the middle of a run.
-pub fn router(gateway: Gateway, pass: Pass, writer: mpsc::Sender<PublishedBatch>) -> Router {
+pub fn router(gateway: Gateway, pass: MeterGrant, writer: mpsc::Sender<PublishedBatch>) -> Router {
     let run = pass.channel.as_str().to_owned();
     let bytes_published = Arc::new(AtomicUsize::new(0));
 
     let call_model = async move |Path(path): Path<String>, request: Request| {
         gateway
-            .answer(&path, request, |_| Ok::<_, Refusal>(pass.clone()))
+            .handle(&path, request, |_| Ok::<_, GatewayError>(pass.clone()))
             .await
     };
     let publish = async move |body: Bytes| publish_events(&writer, &bytes_published, &body).await;

@@ -10,14 +10,14 @@ use crate::agent::turn::{Record, Reply};
 use crate::config::OutsideAgent;
 use crate::events::Writer;
 use crate::limits;
-use crate::meter::{Pass, Purpose};
-use crate::mirror::Listener;
-use crate::protocol::log::{Body, Event, RunScope, State, Status, StatusChange};
-use crate::protocol::models::Finish;
+use crate::meter::{CallPurpose, MeterGrant};
+use crate::mirror::AgentOutputDecoder;
+use crate::protocol::log::{Event, EventBody, RunScope, State, Status, StatusChange};
+use crate::protocol::models::FinishReason;
 use crate::protocol::runs::Ending;
 use crate::protocol::text::tail;
 use crate::store::CommitError;
-use crate::toolchain::{BuildError, Changes, Session};
+use crate::toolchain::{AgentSession, BuildError, SandboxChanges};
 
 /// How much is kept of what the agent says, for the next turn and the next run.
 const KEPT_OUTPUT_BYTES: usize = 4000;
@@ -35,7 +35,7 @@ pub struct Builder<'a> {
 
 /// What one start of the agent left behind.
 struct Finished {
-    changes: Changes,
+    changes: SandboxChanges,
     status: StatusChange,
     output: OutputTail,
 }
@@ -53,7 +53,7 @@ impl Builder<'_> {
         &self,
         conversation: &mut Conversation<'_>,
         turn: usize,
-        purpose: Purpose,
+        purpose: CallPurpose,
     ) -> Result<(), RunError> {
         conversation.fail_if_budget_declined()?;
 
@@ -74,7 +74,7 @@ impl Builder<'_> {
 
         let on_wait = || context.log_progress(&step, "Waiting for a free sandbox");
         let _slot = context.toolchain.agent_slot(on_wait).await;
-        let activity = if purpose == Purpose::Repair {
+        let activity = if purpose == CallPurpose::Repair {
             "fixing the app"
         } else {
             "working"
@@ -82,7 +82,7 @@ impl Builder<'_> {
         context.log_progress(&step, &format!("{} is {activity}", self.id));
 
         let channel = (&context.run.id).into();
-        let pass = Pass::new(channel, Some(context.log.epoch())).in_step(&step, purpose);
+        let pass = MeterGrant::new(channel, Some(context.log.epoch())).in_step(&step, purpose);
         let Finished {
             changes,
             status,
@@ -99,7 +99,7 @@ impl Builder<'_> {
         }
 
         let succeeded = status.status == Status::Succeeded;
-        context.log.end_step(&step, State::ended(succeeded));
+        context.log.end_step(&step, State::from_success(succeeded));
         conversation
             .store(Record::Reply(output.to_reply(succeeded)), None)
             .await?;
@@ -129,31 +129,31 @@ impl Builder<'_> {
         &self,
         conversation: &Conversation<'_>,
         step: &str,
-        pass: &Pass,
+        pass: &MeterGrant,
     ) -> Result<Finished, RunError> {
         let context = conversation.context;
         let agent = conversation.agent;
 
-        let holder = Pass::holder(context.log.epoch());
+        let holder = MeterGrant::sandbox_holder(context.log.epoch());
         let signed = agent.signer.mint(
             &pass.channel,
             RunScope::Llm,
-            limits::RELAY_LIFE,
+            limits::RELAY_TOKEN_TTL,
             Some(&holder),
         );
         let prompt = instructions::compose(conversation).await?;
         let (batch_sender, batches) = mpsc::channel(4);
-        let session = Session {
+        let session = AgentSession {
             agent: self.settings,
             job: launch::job(self.settings, &context.run.id, &signed.token, self.model),
             files: launch::files(prompt),
-            door: routes::router(agent.gateway.clone(), pass.clone(), batch_sender),
+            routes: routes::router(agent.gateway.clone(), pass.clone(), batch_sender),
         };
 
-        let mut listener = Listener::new(step);
+        let mut listener = AgentOutputDecoder::new(step);
         let mut output = OutputTail::default();
         let mut on_output =
-            |pipe, text: &str| output.log_events(context.log, step, listener.hear(pipe, text));
+            |pipe, text: &str| output.log_events(context.log, step, listener.decode(pipe, text));
         let target = conversation.pipeline.toolchain_target();
         let tree = &conversation.draft.tree;
         let result = tokio::select! {
@@ -182,7 +182,7 @@ impl Builder<'_> {
         };
         Ok(Finished {
             changes,
-            status: ending.judge(),
+            status: ending.final_status(),
             output,
         })
     }
@@ -194,8 +194,8 @@ impl OutputTail {
         for event in events {
             if event.step.as_deref() == Some(step) {
                 match &event.body {
-                    Body::Text { text } => append_to_tail(&mut self.prose, text),
-                    Body::Log { text } => append_to_tail(&mut self.log, text),
+                    EventBody::Text { text } => append_to_tail(&mut self.prose, text),
+                    EventBody::Log { text } => append_to_tail(&mut self.log, text),
                     _ => {}
                 }
             }
@@ -209,9 +209,9 @@ impl OutputTail {
         Reply {
             blocks: Vec::new(),
             finish: if succeeded {
-                Finish::Stop
+                FinishReason::Stop
             } else {
-                Finish::Length
+                FinishReason::Length
             },
             prose: self.prose.trim().to_owned(),
             calls: Vec::new(),
@@ -229,7 +229,7 @@ fn append_to_tail(kept: &mut String, text: &str) {
 /// Stores the batches of events that the agent publishes. Returns only if a commit fails.
 async fn store_batches(log: &Writer, mut batches: mpsc::Receiver<PublishedBatch>) -> CommitError {
     while let Some(batch) = batches.recv().await {
-        if let Err(error) = log.send(batch.events, Vec::new()).await {
+        if let Err(error) = log.commit_raw(batch.events, Vec::new()).await {
             return error;
         }
         let _ = batch.on_stored.send(());

@@ -77,7 +77,7 @@ fn apply_rules(
         if let Some(repaired) = (rule.apply)(path, &content) {
             content = repaired;
             let notice = Problem::new(Severity::Info, rule.code, rule.fault);
-            notices.push(notice.at(path).repaired(rule.remedy));
+            notices.push(notice.with_path(path).with_repair(rule.remedy));
         }
     }
 
@@ -167,7 +167,7 @@ mod tests {
     use super::*;
 
     fn repaired(path: &'static str, content: &str) -> String {
-        let (text, problems) = repair(&ProjectPath::known(path), content);
+        let (text, problems) = repair(&ProjectPath::from_static(path), content);
         assert_eq!(
             problems.is_empty(),
             text == content,

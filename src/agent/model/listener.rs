@@ -18,8 +18,8 @@ use crate::events::Writer;
 use crate::files::is_named_secret;
 use crate::llm::{self, Block, Delta};
 use crate::pipeline::{Preparer, StreamedFiles};
-use crate::protocol::log::{Body, FileState};
-use crate::protocol::models::Finish;
+use crate::protocol::log::{EventBody, FileState};
+use crate::protocol::models::FinishReason;
 use crate::protocol::projects::ProjectPath;
 
 /// The state of a reply that is arriving.
@@ -117,7 +117,7 @@ impl<'a> Listener<'a> {
     /// Returns the finished reply with its calls, and tells the draft which files viewers have
     /// seen.
     pub fn finish(mut self, reply: llm::Reply, conversation: &mut Conversation<'_>) -> Reply {
-        let was_cut = reply.finish == Finish::Length;
+        let was_cut = reply.finish == FinishReason::Length;
         for segment in std::mem::take(&mut self.parser).finish(was_cut) {
             self.on_segment(segment);
         }
@@ -146,7 +146,7 @@ impl<'a> Listener<'a> {
     pub fn discard_files(&mut self) {
         for (path, _) in self.streamed.drain() {
             self.log
-                .push(Body::file(path, FileState::Discarded).in_step(self.step));
+                .push(EventBody::file(path, FileState::Discarded).in_step(self.step));
         }
     }
 
@@ -189,7 +189,9 @@ impl<'a> Listener<'a> {
 
         match segment {
             Segment::Prose(text) => self.on_prose(text),
-            Segment::Thinking(text) => self.log.push(Body::Thinking { text }.in_step(self.step)),
+            Segment::Thinking(text) => self
+                .log
+                .push(EventBody::Thinking { text }.in_step(self.step)),
             Segment::FileStart(path) => {
                 self.open_file = ProjectPath::new(&path).ok();
                 if let Some(path) = self.open_file.clone() {
@@ -237,15 +239,15 @@ impl<'a> Listener<'a> {
         }
 
         self.prose.push_str(&text);
-        self.log.push(Body::Text { text }.in_step(self.step));
+        self.log.push(EventBody::Text { text }.in_step(self.step));
     }
 
     fn start_file(&mut self, path: &ProjectPath) {
         self.streamed.insert(path.clone(), String::new());
         self.log
-            .push(Body::progress(&format!("Writing {path}")).in_step(self.step));
+            .push(EventBody::progress(&format!("Writing {path}")).in_step(self.step));
         self.log
-            .push(Body::file(path, FileState::Writing).in_step(self.step));
+            .push(EventBody::file(path, FileState::Writing).in_step(self.step));
     }
 
     fn extend_file(&mut self, path: &ProjectPath, text: String) {
@@ -258,7 +260,7 @@ impl<'a> Listener<'a> {
             .entry(path.clone())
             .or_default()
             .push_str(&text);
-        let event = Body::File {
+        let event = EventBody::File {
             path: path.to_string(),
             state: FileState::Writing,
             text: Some(text),

@@ -6,8 +6,8 @@ use std::time::Duration;
 use crate::agent::RunError;
 use crate::events::Writer;
 use crate::llm::{Delta, LlmError, Message, Request, Role};
-use crate::meter::{Model, Purpose};
-use crate::protocol::models::Finish;
+use crate::meter::{CallPurpose, Model};
+use crate::protocol::models::FinishReason;
 use crate::store::Effect;
 
 /// The output limit. The answers are short, but a reasoning model spends tokens before it answers.
@@ -36,7 +36,9 @@ pub async fn ask(
         tools: Vec::new(),
         output_tokens: OUTPUT_TOKENS.min(model.settings().output_tokens()),
     };
-    let mut call = model.hold(log, step, Purpose::Work, &mut request).await?;
+    let mut call = model
+        .hold(log, step, CallPurpose::Work, &mut request)
+        .await?;
 
     let mut streamed = String::new();
     let on_delta = |delta| {
@@ -48,10 +50,12 @@ pub async fn ask(
     let result = tokio::time::timeout(timeout, call.run(&request, on_delta)).await;
 
     let text = match result {
-        Ok(Ok(reply)) if reply.finish == Finish::Stop => Ok(strip_thinking(&streamed).to_owned()),
+        Ok(Ok(reply)) if reply.finish == FinishReason::Stop => {
+            Ok(strip_thinking(&streamed).to_owned())
+        }
         Ok(Ok(_)) => Ok(String::new()),
         Ok(Err(error)) => Err(error),
-        Err(_) => Err(LlmError::Cut),
+        Err(_) => Err(LlmError::Interrupted),
     };
 
     Ok(Reply {

@@ -16,7 +16,7 @@ use crate::agent::turn::{self, Call, Record};
 use crate::files::{Files, FilesError};
 use crate::llm::{self, Block, Delta};
 use crate::protocol::ids::Digest;
-use crate::protocol::runs::{RecordedCall, RecordedReply, Recording, RecordingHeader, Source};
+use crate::protocol::runs::{RecordedCall, RecordedReply, Recording, RecordingHeader, RunSource};
 use crate::store::{RunRow, Store, StoreError};
 use crate::toolchain::{Template, embedded_files};
 
@@ -74,7 +74,7 @@ pub async fn record(
     run: &RunRow,
     template: &'static Template,
 ) -> Result<Bytes, RecordError> {
-    if let Source::Recording(digest) = &run.input.source {
+    if let RunSource::Recording(digest) = &run.input.source {
         return Ok(files.get(digest).await.map_err(FilesError::from)?);
     }
 

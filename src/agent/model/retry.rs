@@ -55,7 +55,7 @@ impl Retries {
         let requested_pause = match failure.error {
             LlmError::Busy { retry_after, .. } if !failure.had_output => *retry_after,
             LlmError::Unreachable(_) => None,
-            LlmError::Cut | LlmError::Busy { .. } => {
+            LlmError::Interrupted | LlmError::Busy { .. } => {
                 self.cut += 1;
                 if self.cut < limits::CUT_ATTEMPTS {
                     return Retry::After(FIRST_PAUSE);
@@ -136,7 +136,7 @@ mod tests {
 
     #[test]
     fn a_call_that_is_paid_for_is_made_twice_at_most() {
-        for error in [LlmError::Cut, busy(None)] {
+        for error in [LlmError::Interrupted, busy(None)] {
             assert_eq!(
                 decisions(&error, true, false),
                 [Retry::After(FIRST_PAUSE), Retry::GiveUp]

@@ -10,11 +10,11 @@ use crate::agent::conversation::Conversation;
 use crate::agent::prompt::{self, Adjustments, ImageCache};
 use crate::agent::turn::{Record, turn_step};
 use crate::llm::{LlmError, Request};
-use crate::meter::{Model, Purpose};
+use crate::meter::{CallPurpose, Model};
 use crate::protocol::ids::random_bytes;
-use crate::protocol::log::{Body, State};
+use crate::protocol::log::{EventBody, State};
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::{config, limits};
 
 /// How often a prompt is halved for a provider that finds it too long.
@@ -63,7 +63,7 @@ impl ModelSession {
         &mut self,
         conversation: &mut Conversation<'_>,
         turn: usize,
-        purpose: Purpose,
+        purpose: CallPurpose,
     ) -> Result<(), RunError> {
         conversation.fail_if_budget_declined()?;
         conversation.check_syntax().await?;
@@ -110,11 +110,11 @@ impl ModelSession {
         &mut self,
         conversation: &mut Conversation<'_>,
         turn: usize,
-        purpose: Purpose,
+        purpose: CallPurpose,
     ) -> Result<Result<(), FailedCall>, RunError> {
         let context = conversation.context;
         let step = conversation.start_turn_step(turn, &format!("Turn {turn}"));
-        let progress = if purpose == Purpose::Repair {
+        let progress = if purpose == CallPurpose::Repair {
             "Fixing the app"
         } else {
             "Thinking"
@@ -193,7 +193,7 @@ impl ModelSession {
         let fallback = self.open_fallback(conversation).await;
         let mut max_wait = config::seconds(context.config.limits.outage_seconds);
         if attempts.turn == 1 && matches!(error, LlmError::Unreachable(_)) {
-            max_wait = max_wait.min(limits::FIRST_CONTACT);
+            max_wait = max_wait.min(limits::FIRST_CONTACT_TIMEOUT);
         }
         let retry = attempts.retries.decide(Failure {
             error,
@@ -317,14 +317,17 @@ impl ModelSession {
             "The run waits for up to {} seconds, and goes on by itself.",
             max_wait.as_secs()
         );
-        let notice = Problem::new(Severity::Warning, "model_outage", message).repaired(remedy);
+        let notice = Problem::new(Severity::Warning, "model_outage", message).with_repair(remedy);
         self.log_once(conversation, step, notice);
 
         let progress = format!(
             "Waiting for the model's provider; trying again in {} s",
             pause.as_secs()
         );
-        conversation.context.log.push(Body::progress(&progress));
+        conversation
+            .context
+            .log
+            .push(EventBody::progress(&progress));
     }
 
     fn log_once(&mut self, conversation: &Conversation<'_>, step: &str, notice: Problem) {
@@ -336,8 +339,8 @@ impl ModelSession {
 
 /// Returns the warning for a failed call, with what is being done about it.
 fn warning(error: &LlmError, remedy: &str) -> Problem {
-    let message = sentence(&error.to_string());
-    Problem::new(Severity::Warning, error.code(), message).repaired(remedy)
+    let message = to_sentence(&error.to_string());
+    Problem::new(Severity::Warning, error.code(), message).with_repair(remedy)
 }
 
 /// Lengthens a pause by up to a tenth, so that runs which failed together do not all retry

@@ -11,17 +11,17 @@ use super::tools::{Action, Allowance};
 use super::turn::{self, Exchange, Turn, Verdict};
 use crate::config::Config;
 use crate::limits;
-use crate::meter::Purpose;
+use crate::meter::CallPurpose;
 use crate::protocol::ids::Digest;
 use crate::protocol::log::{Status, StatusChange};
-use crate::protocol::models::Finish;
+use crate::protocol::models::FinishReason;
 use crate::protocol::projects::ProjectPath;
 
 /// A step of the loop. Turns are numbered from 1, and a reply's calls from 0.
 #[derive(Debug, PartialEq)]
 pub enum Next {
     /// Ask the model for reply number `turn`.
-    Ask { turn: usize, purpose: Purpose },
+    Ask { turn: usize, purpose: CallPurpose },
     /// Carry out one of that reply's calls.
     Act {
         turn: usize,
@@ -47,7 +47,7 @@ pub fn next(turns: &[Turn], head: &Digest, has_version: bool, config: &Config) -
         return ask(&exchanges, config);
     };
 
-    if last.reply.finish == Finish::Refusal {
+    if last.reply.finish == FinishReason::Refusal {
         let message =
             "The model declined the request. Word it differently, or choose another model.";
         return fail("model_refused", message);
@@ -84,7 +84,7 @@ pub fn next(turns: &[Turn], head: &Digest, has_version: bool, config: &Config) -
 
     let missed = missed_edits::find(&exchanges);
     if let Some(latest) = missed.last()
-        && count_fruitless_replies(&exchanges) >= limits::FRUITLESS_REPLIES
+        && count_fruitless_replies(&exchanges) >= limits::NO_PROGRESS_REPLIES
     {
         return fail_missed_edit(latest, &exchanges);
     }
@@ -164,13 +164,13 @@ fn conclude(exchanges: &[Exchange<'_>], head: &Digest, has_version: bool) -> Nex
         return fail("model_error", message);
     }
 
-    Next::End(StatusChange::because(Status::Succeeded, "no_changes"))
+    Next::End(StatusChange::with_reason(Status::Succeeded, "no_changes"))
 }
 
 /// Asks for the next reply, unless the run has had all the turns that it may.
 fn ask(exchanges: &[Exchange<'_>], config: &Config) -> Next {
     let turns = exchanges.len();
-    if config.limits.turns_per_run.reached(turns) {
+    if config.limits.turns_per_run.is_reached(turns) {
         let message = format!(
             "The model had not finished after {turns} turns (limits.turns_per_run). \
              {CHANGES_ARE_KEPT}"
@@ -185,11 +185,11 @@ fn ask(exchanges: &[Exchange<'_>], config: &Config) -> Next {
 }
 
 /// Returns what the next reply is billed as: once the checks have failed, all is repair.
-pub fn purpose_of_next_reply(exchanges: &[Exchange<'_>]) -> Purpose {
+pub fn purpose_of_next_reply(exchanges: &[Exchange<'_>]) -> CallPurpose {
     if turn::count_reports(exchanges) > 0 {
-        Purpose::Repair
+        CallPurpose::Repair
     } else {
-        Purpose::Work
+        CallPurpose::Work
     }
 }
 
@@ -219,13 +219,13 @@ fn check_call_limits(exchanges: &[Exchange<'_>], action: &Action, config: &Confi
 
     let limits = &config.limits;
     let (used, setting) = match allowance {
-        Allowance::Files if limits.file_calls_per_run.reached(in_run) => {
+        Allowance::Files if limits.file_calls_per_run.is_reached(in_run) => {
             (in_run, "file_calls_per_run")
         }
-        Allowance::Tools if limits.tool_calls_per_turn.reached(in_turn) => {
+        Allowance::Tools if limits.tool_calls_per_turn.is_reached(in_turn) => {
             (in_turn, "tool_calls_per_turn")
         }
-        Allowance::Tools if limits.tool_calls_per_run.reached(in_run) => {
+        Allowance::Tools if limits.tool_calls_per_run.is_reached(in_run) => {
             (in_run, "tool_calls_per_run")
         }
         Allowance::Files | Allowance::Tools => return None,

@@ -84,9 +84,9 @@ fn reply(letters: &str, was_cut: bool) -> Reply {
     Reply {
         blocks: Vec::new(),
         finish: if was_cut {
-            Finish::Length
+            FinishReason::Length
         } else {
-            Finish::Stop
+            FinishReason::Stop
         },
         prose: "Words".into(),
         calls: letters.chars().map(call).collect(),
@@ -135,11 +135,11 @@ fn after(history: &str) -> String {
         &Config::default(),
     ) {
         Next::Ask {
-            purpose: Purpose::Work,
+            purpose: CallPurpose::Work,
             ..
         } => "ask".into(),
         Next::Ask {
-            purpose: Purpose::Repair,
+            purpose: CallPurpose::Repair,
             ..
         } => "repair".into(),
         Next::Act { index, .. } => format!("act {index}"),

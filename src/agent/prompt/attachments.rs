@@ -33,7 +33,7 @@ impl ImageCache {
                 ..
             } = attachment.clone();
             let bytes = conversation.context.files.get(&hash).await?;
-            let resize = move || Image::fitted(&media_type, &bytes, width, height);
+            let resize = move || Image::within_limits(&media_type, &bytes, width, height);
             if let Ok(image) = tokio::task::spawn_blocking(resize).await {
                 self.0.insert(hash, image);
             }

@@ -7,7 +7,7 @@ use crate::agent::text::{clip_fairly, count_fitting};
 use crate::agent::tools::{Action, screenshot};
 use crate::agent::turn::{self, Call, Exchange, Outcome, Verdict};
 use crate::llm::{Block, Image};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 const REPLY_WAS_CUT: &str = "Your reply was cut off by the output limit. Finished files were \
                              saved; an unfinished one was discarded. Go on from there with \
@@ -153,11 +153,17 @@ fn list_steps(exchanges: &[Exchange<'_>], room: usize) -> String {
     let mut lines = Vec::new();
     for exchange in exchanges {
         if !exchange.reply.prose.is_empty() {
-            lines.push(format!("- You said: {}", title(&exchange.reply.prose, 300)));
+            lines.push(format!(
+                "- You said: {}",
+                single_line(&exchange.reply.prose, 300)
+            ));
         }
         for (call, outcome) in exchange.results() {
             let mark = if outcome.failed() { " (failed)" } else { "" };
-            lines.push(format!("- {}{mark}", title(&call.action.summary(), 120)));
+            lines.push(format!(
+                "- {}{mark}",
+                single_line(&call.action.summary(), 120)
+            ));
         }
     }
 
@@ -186,6 +192,6 @@ fn labelled_result(call: &Call, outcome: &Outcome) -> String {
         Action::Cut { path: None }
         | Action::Malformed { path: None, .. }
         | Action::Unknown { .. } => text,
-        _ => format!("[{}]\n{text}", title(&call.action.summary(), 200)),
+        _ => format!("[{}]\n{text}", single_line(&call.action.summary(), 200)),
     }
 }

@@ -6,7 +6,7 @@
 
 use crate::agent::conversation::history::{DETAILED_REQUESTS, EarlierRequest, History};
 use crate::agent::text::clip_fairly;
-use crate::protocol::text::{clip, title};
+use crate::protocol::text::{clip, single_line};
 
 /// Returns the section on earlier requests, in about `room` bytes. Pending requests may take up to
 /// `spare` bytes more.
@@ -55,7 +55,7 @@ fn describe_finished(requests: &[EarlierRequest], room: usize, mut left: usize) 
         let entry = if age < DETAILED_REQUESTS && left > room / 3 {
             describe_in_detail(earlier, room / 3)
         } else {
-            format!("User: {}", title(&earlier.request, 100))
+            format!("User: {}", single_line(&earlier.request, 100))
         };
 
         if entry.len() + 2 > left {

@@ -100,7 +100,7 @@ pub async fn compose(
     let setup = ToolSetup {
         config: context.config,
         has_packages: conversation.draft.template.has_packages(),
-        can_see_pages: sees_images && context.toolchain.lacks_browser().is_none(),
+        can_see_pages: sees_images && context.toolchain.browser_unavailable_reason().is_none(),
         is_small_model,
     };
     let mut request = Request {

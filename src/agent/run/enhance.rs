@@ -9,8 +9,8 @@ use crate::limits;
 use crate::llm::LlmError;
 use crate::meter::Model;
 use crate::pipeline::RunContext;
-use crate::protocol::log::{Body, State, Status, StatusChange};
-use crate::protocol::text::sentence;
+use crate::protocol::log::{EventBody, State, Status, StatusChange};
+use crate::protocol::text::to_sentence;
 use crate::store::Effect;
 
 const STEP: &str = "enhance";
@@ -35,15 +35,15 @@ impl Agent {
                 "The model gave no whole prompt. Try again, or choose another model.",
             ),
             Ok(text) => {
-                log.push(Body::Text { text }.in_step(STEP));
+                log.push(EventBody::Text { text }.in_step(STEP));
                 log.end_step(STEP, State::Succeeded);
-                StatusChange::because(Status::Succeeded, "enhanced")
+                StatusChange::with_reason(Status::Succeeded, "enhanced")
             }
             Err(error) => {
                 self.models
                     .record_call_failure(Some(&run.user), &model, &error, &run.input.content)
                     .await;
-                StatusChange::failed(error.code(), sentence(&error.to_string()))
+                StatusChange::failed(error.code(), to_sentence(&error.to_string()))
             }
         };
 
@@ -68,7 +68,7 @@ async fn ask_with_retries(
             STEP,
             INSTRUCTIONS,
             prompt,
-            limits::ENHANCE_TIME,
+            limits::ENHANCE_TIMEOUT,
         )
         .await?;
 

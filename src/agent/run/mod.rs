@@ -175,7 +175,7 @@ fn end_finished_turn(conversation: &Conversation<'_>) {
         conversation
             .context
             .log
-            .end_step(&step, State::ended(!last.was_cut()));
+            .end_step(&step, State::from_success(!last.was_cut()));
     }
 }
 

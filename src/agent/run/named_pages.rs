@@ -8,8 +8,8 @@ use crate::agent::tools::fetch_url::{self, FetchUrl};
 use crate::agent::tools::{self, Action};
 use crate::agent::turn::Record;
 use crate::limits;
-use crate::protocol::log::{Body, State};
-use crate::protocol::text::title;
+use crate::protocol::log::{EventBody, State};
+use crate::protocol::text::single_line;
 
 const STEP: &str = "pages";
 
@@ -42,13 +42,17 @@ pub async fn fetch(conversation: &mut Conversation<'_>) -> Result<(), RunError> 
             url: url.to_string(),
         });
         let mut event = tools::running_event(&action, format!("0.{}", index + 1));
-        event.state = State::ended(!outcome.failed());
+        event.state = State::from_success(!outcome.failed());
         if outcome.failed() {
             event.output = Some(outcome.text.clone());
         }
-        context.log.push(Body::Tool(event).in_step(STEP));
+        context.log.push(EventBody::Tool(event).in_step(STEP));
 
-        pages.push(format!("## {}\n{}", title(url.as_str(), 500), outcome.text));
+        pages.push(format!(
+            "## {}\n{}",
+            single_line(url.as_str(), 500),
+            outcome.text
+        ));
     }
     if skipped > 0 {
         pages.push(format!(

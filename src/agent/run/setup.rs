@@ -9,11 +9,11 @@ use crate::limits;
 use crate::llm::LlmError;
 use crate::meter::Model;
 use crate::pipeline::RunContext;
-use crate::protocol::log::{Body, State};
+use crate::protocol::log::{EventBody, State};
 use crate::protocol::projects::TEMPLATE_NAMES;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::{clip, sentence, title};
-use crate::store::{Effect, Open, ProjectRow};
+use crate::protocol::text::{clip, single_line, to_sentence};
+use crate::store::{Effect, ProjectRow, Undecided};
 use crate::toolchain::Template;
 
 const STEP: &str = "choose";
@@ -36,13 +36,13 @@ pub async fn choose_template_and_name(
     project: &mut ProjectRow,
     model: Option<&Model>,
 ) -> Result<(), RunError> {
-    if project.open == Open::default() {
+    if project.undecided == Undecided::default() {
         return Ok(());
     }
 
     let request = &context.run.input.content;
     let needs_template =
-        project.open.template && project.version.is_none() && project.draft.is_none();
+        project.undecided.template && project.version.is_none() && project.draft.is_none();
     let hints = if needs_template {
         template_hints::find(request)
     } else {
@@ -54,7 +54,7 @@ pub async fn choose_template_and_name(
     let mut choice = Choice::default();
     if let Some(model) = model
         && hints.wanted.is_none()
-        && (needs_template || project.open.name)
+        && (needs_template || project.undecided.name)
     {
         choice = ask_model(context, model, &mut effects).await?;
     }
@@ -66,22 +66,22 @@ pub async fn choose_template_and_name(
             .await
             .map_err(|error| RunError::failed("storage_failed", error))?;
         project.template = template.name.to_owned();
-        project.tree = context.files.save(&tree).await?;
+        project.tree = context.files.save_tree(&tree).await?;
     }
-    if project.open.name {
-        project.name = title(&choice.title.unwrap_or_default(), MAX_TITLE_CHARS);
+    if project.undecided.name {
+        project.name = single_line(&choice.title.unwrap_or_default(), MAX_TITLE_CHARS);
         if project.name.is_empty() {
-            project.name = title(request, MAX_TITLE_CHARS);
+            project.name = single_line(request, MAX_TITLE_CHARS);
         }
     }
 
-    effects.push(Effect::Choose {
+    effects.push(Effect::ChooseTemplate {
         template: project.template.clone(),
         tree: project.tree.clone(),
         name: project.name.clone(),
     });
     let progress = format!("Starting “{}” on {}", project.name, project.template);
-    let events = vec![Body::progress(&progress).in_step(STEP)];
+    let events = vec![EventBody::progress(&progress).in_step(STEP)];
     context.log.commit_events(events, effects).await?;
 
     // Viewers read the project again when this step ends, so it must not end before the commit.
@@ -105,7 +105,7 @@ async fn ask_model(
         STEP,
         INSTRUCTIONS,
         prompt,
-        limits::CHOICE_TIME,
+        limits::TEMPLATE_CHOICE_TIMEOUT,
     )
     .await
     {
@@ -122,7 +122,7 @@ async fn ask_model(
         ..
     }) = &reply.text
     {
-        tokio::time::sleep(limits::CHOICE_TIME.min(*wait)).await;
+        tokio::time::sleep(limits::TEMPLATE_CHOICE_TIMEOUT.min(*wait)).await;
     }
 
     let reason = match reply.text.as_deref().map(parse_choice) {
@@ -130,9 +130,9 @@ async fn ask_model(
         Ok(None) => "its answer was not understood".to_owned(),
         Err(error) => error.to_string(),
     };
-    let message = sentence(&format!("the model chose no template and title: {reason}"));
+    let message = to_sentence(&format!("the model chose no template and title: {reason}"));
     let notice = Problem::new(Severity::Info, "no_choice", message);
-    context.log_problem(STEP, notice.repaired("The defaults were taken."));
+    context.log_problem(STEP, notice.with_repair("The defaults were taken."));
 
     Ok(Choice::default())
 }
@@ -157,6 +157,6 @@ fn pick_template(hints: &TemplateHints, from_model: Option<&str>) -> &'static Te
     candidates
         .into_iter()
         .filter(|name| !hints.unwanted.contains(name))
-        .find_map(Template::named)
+        .find_map(Template::find_starter)
         .unwrap_or(Template::default())
 }

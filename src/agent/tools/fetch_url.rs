@@ -13,7 +13,7 @@ use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
 use crate::agent::turn::{Outcome, Record, Verdict};
 use crate::limits;
-use crate::protocol::text::{excerpt, sentence};
+use crate::protocol::text::{excerpt, to_sentence};
 
 /// A call to read a public web page as text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -75,7 +75,7 @@ pub async fn fetch_page(conversation: &Conversation<'_>, address: &str) -> Outco
             )
         }
         Err(reason) => {
-            let text = sentence(&format!("the page was not read: {reason}"));
+            let text = to_sentence(&format!("the page was not read: {reason}"));
             Outcome::new(Verdict::Unanswered, text)
         }
     }

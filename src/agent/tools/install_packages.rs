@@ -75,7 +75,8 @@ impl Tool for InstallPackages {
             return Ok(ToolResult::refused("no_packages", None, message));
         }
         if !self.packages.is_empty()
-            && let Some(refusal) = draft.refuse_if_protected(&ProjectPath::known(PACKAGE_JSON))
+            && let Some(refusal) =
+                draft.refuse_if_protected(&ProjectPath::from_static(PACKAGE_JSON))
         {
             return Ok(refusal.into());
         }

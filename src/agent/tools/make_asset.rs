@@ -13,8 +13,8 @@ use crate::limits;
 use crate::protocol::billing::{Quote, QuoteItem, QuoteKind, QuoteState};
 use crate::protocol::ids::{Micros, QuoteId};
 use crate::protocol::projects::ProjectPath;
-use crate::protocol::runs::Source;
-use crate::protocol::text::sentence;
+use crate::protocol::runs::RunSource;
+use crate::protocol::text::to_sentence;
 
 /// A call to make a picture or a sound. The path's extension says which.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -98,10 +98,10 @@ impl Tool for MakeAsset {
 
         let models = &conversation.agent.models;
         let asset = models
-            .asset(path.as_str(), &self.prompt)
+            .quote_asset(path.as_str(), &self.prompt)
             .map_err(|reason| RunError::failed("model_error", reason))?;
         let (made, settlement) = match asset
-            .make(context.log, call.step)
+            .generate(context.log, call.step)
             .await
             .map_err(RunError::from)
         {
@@ -128,7 +128,10 @@ impl MakeAsset {
     /// Returns the checked path and the line of a quote, or why the file cannot be made or saved.
     fn price(&self, conversation: &Conversation<'_>) -> Result<(ProjectPath, QuoteItem), String> {
         let path = ProjectPath::new(&self.path).map_err(|error| error.to_string())?;
-        let is_replay = matches!(conversation.context.run.input.source, Source::Recording(_));
+        let is_replay = matches!(
+            conversation.context.run.input.source,
+            RunSource::Recording(_)
+        );
         if is_replay || conversation.draft.refuse_if_protected(&path).is_some() {
             return Err("that file is locked or the toolchain's, or this is a replay".into());
         }
@@ -136,7 +139,7 @@ impl MakeAsset {
         let asset = conversation
             .agent
             .models
-            .asset(path.as_str(), &self.prompt)?;
+            .quote_asset(path.as_str(), &self.prompt)?;
         let item = QuoteItem {
             path: path.to_string(),
             prompt: self.prompt.clone(),
@@ -186,6 +189,6 @@ fn quote_pending_assets(conversation: &Conversation<'_>, step: &str) -> Quote {
 }
 
 fn not_made(reason: impl std::fmt::Display) -> ToolResult {
-    let explanation = sentence(&format!("it was not made: {reason}"));
+    let explanation = to_sentence(&format!("it was not made: {reason}"));
     ToolResult::unanswered(format!("{explanation} Do without it."))
 }

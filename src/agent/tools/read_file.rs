@@ -15,7 +15,7 @@ use crate::agent::conversation::Conversation;
 use crate::agent::text::chunks;
 use crate::files::Exposure;
 use crate::protocol::projects::ProjectPath;
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 
 /// A call to read a text file, or as much of it as the model can take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ impl Tool for ReadFile {
         let draft = &conversation.draft;
         let path = match ProjectPath::new(&self.path) {
             Ok(path) => path,
-            Err(error) => return Ok(ToolResult::unanswered(sentence(&error.to_string()))),
+            Err(error) => return Ok(ToolResult::unanswered(to_sentence(&error.to_string()))),
         };
 
         let Some(text) = draft.read_screened(&path).await? else {
@@ -69,7 +69,7 @@ impl Tool for ReadFile {
             } else {
                 "the file is not text"
             };
-            return Ok(ToolResult::unanswered(sentence(reason)));
+            return Ok(ToolResult::unanswered(to_sentence(reason)));
         };
 
         let page = page(&text, self.line.unwrap_or(1), conversation.max_result_chars);

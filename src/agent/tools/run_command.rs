@@ -11,7 +11,7 @@ use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
 use crate::agent::turn::Verdict;
 use crate::protocol::text::excerpt;
-use crate::toolchain::{BuildError, CommandLine, Ran};
+use crate::toolchain::{BuildError, CommandLine, CommandOutcome};
 
 /// A call to run one program. The files that it changes are taken into the draft.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ impl Tool for RunCommand {
         let mut output = String::new();
         let result = run_in_sandbox(conversation, call, &command, &mut output).await;
         let mut text = excerpt(&output, conversation.max_result_chars);
-        let Ran { exit, changes } = match result {
+        let CommandOutcome { exit, changes } = match result {
             Ok(ran) => ran,
             Err(BuildError::Project(reason)) => {
                 let text =
@@ -123,7 +123,7 @@ async fn run_in_sandbox(
     call: CallInfo<'_>,
     command: &CommandLine,
     output: &mut String,
-) -> Result<Ran, BuildError> {
+) -> Result<CommandOutcome, BuildError> {
     let context = conversation.context;
     if command.needs_packages() {
         conversation

@@ -11,8 +11,8 @@ use super::common::{
 use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::sentence;
-use crate::toolchain::{self, BuildError, Sight};
+use crate::protocol::text::to_sentence;
+use crate::toolchain::{self, BrowserScope, BuildError};
 
 /// A screenshot's width in pixels.
 pub const WIDTH: u32 = 1280;
@@ -67,7 +67,7 @@ impl Tool for Screenshot {
         call: CallInfo<'_>,
     ) -> Result<ToolResult, RunError> {
         let context = conversation.context;
-        if let Some(reason) = context.toolchain.lacks_browser() {
+        if let Some(reason) = context.toolchain.browser_unavailable_reason() {
             return Ok(no_screenshot(reason));
         }
         if !conversation.sees_images {
@@ -123,7 +123,9 @@ async fn capture(
         BuildError::Project(format!("the app does not build.\n{}", describe(problems)))
     })?;
 
-    let page = toolchain.tour(target, &site, Sight::Page(route)).await?;
+    let page = toolchain
+        .check_in_browser(target, &site, BrowserScope::Page(route))
+        .await?;
     let problems = describe(page.problems);
     match page.picture {
         Some(picture) => Ok((picture, problems)),
@@ -133,14 +135,14 @@ async fn capture(
 
 /// Lists the errors and warnings among `problems`.
 fn describe(problems: Vec<Problem>) -> String {
-    let descriptions: Vec<_> = toolchain::capped(problems)
+    let descriptions: Vec<_> = toolchain::cap_problems(problems)
         .iter()
         .filter(|problem| problem.severity != Severity::Info)
-        .map(Problem::in_full)
+        .map(Problem::detailed_text)
         .collect();
     descriptions.join("\n")
 }
 
 fn no_screenshot(reason: &str) -> ToolResult {
-    ToolResult::unanswered(sentence(&format!("there is no screenshot: {reason}")))
+    ToolResult::unanswered(to_sentence(&format!("there is no screenshot: {reason}")))
 }

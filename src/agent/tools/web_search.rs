@@ -10,7 +10,7 @@ use super::common::{
 use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
 use crate::fetch;
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 const MAX_QUERY_CHARS: usize = 400;
 
@@ -61,7 +61,7 @@ impl Tool for WebSearch {
         };
 
         let http = &conversation.agent.models.http;
-        let query = title(&self.query, MAX_QUERY_CHARS);
+        let query = single_line(&self.query, MAX_QUERY_CHARS);
         let idempotency_key = format!("{}:{}", context.run.id, call.id);
 
         Ok(

@@ -7,21 +7,19 @@ use super::storage::DataStorage;
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::data::{
-    Collection, Condition, DataEvent, DataNews, DataRefusal, DataSet, Document, Fields, ListParams,
-    OWN_FIELDS, Reach, Rights, document_body,
+    Collection, CollectionRights, Condition, DataEvent, DataSet, DataStreamEvent, Document,
+    DocumentError, DocumentScope, Fields, ListParams, SYSTEM_FIELDS, document_body,
 };
 use crate::protocol::ids::DocumentId;
 use crate::protocol::sites::Visitor;
-use crate::store::{Commit, DataWrite, Effect, Fence, Operation};
+use crate::store::{Commit, DataWrite, DocumentOperation, Effect, Fence};
 
 /// One collection of a data set, with the rights that a visitor or the owner has in it.
-// RENAME OpenCollection
-pub struct Opened<'a> {
-    // RENAME storage
-    pub server: &'a dyn DataStorage,
+pub struct OpenCollection<'a> {
+    pub storage: &'a dyn DataStorage,
     pub set: DataSet,
     pub collection: Collection,
-    pub rights: Rights,
+    pub rights: CollectionRights,
     /// False for a stranger, who is not shown members' addresses and has lower limits.
     pub by_member: bool,
 }
@@ -35,14 +33,14 @@ pub enum UpdateMode {
     Merge,
 }
 
-impl Opened<'_> {
+impl OpenCollection<'_> {
     /// Returns one page of the documents that match `params`, of those that may be read.
     pub async fn list_documents(&self, params: ListParams) -> Result<Page<Document>, DataError> {
         let mut query = params
-            .query()
+            .into_query()
             .map_err(|(field, message)| DataError::InvalidField { field, message })?;
         self.require_read()?;
-        if let Reach::MadeBy(member) = &self.rights.read {
+        if let DocumentScope::CreatedBy(member) = &self.rights.read {
             let is_theirs = Condition::OneOf(vec![json!(member).into()]);
             query.conditions.push(("_creator".into(), is_theirs));
         }
@@ -50,9 +48,9 @@ impl Opened<'_> {
         let _permit = if self.by_member {
             None
         } else {
-            Some(self.server.stranger_queries().acquire().await)
+            Some(self.storage.stranger_queries().acquire().await)
         };
-        let store = self.server.store();
+        let store = self.storage.store();
         let Page { items, next } = store.documents(&self.set, &self.collection, &query).await?;
 
         let items = items.into_iter().map(|item| self.redact(item)).collect();
@@ -63,7 +61,7 @@ impl Opened<'_> {
     pub async fn find_document(&self, id: &DocumentId) -> Result<Option<Document>, DataError> {
         self.require_read()?;
 
-        let store = self.server.store();
+        let store = self.storage.store();
         match store.document(&self.set, &self.collection, id).await? {
             Some(document) if self.rights.read.covers(document.creator.as_ref()) => {
                 Ok(Some(self.redact(document)))
@@ -82,8 +80,10 @@ impl Opened<'_> {
         let fields = parse_fields(body)?;
         document_body(&fields)?;
 
-        let created = self.write(Operation::Create { fields, creator }).await?;
-        Ok(created.ok_or(DataRefusal::Missing)?)
+        let created = self
+            .write(DocumentOperation::Create { fields, creator })
+            .await?;
+        Ok(created.ok_or(DocumentError::Missing)?)
     }
 
     /// Updates a document from the JSON object in `body`, and returns it.
@@ -103,20 +103,20 @@ impl Opened<'_> {
 
         fields.retain(|name, value| {
             let is_own_id = name == "id" && value.value() == id.as_str();
-            !is_own_id && !OWN_FIELDS.contains(&name.as_str())
+            !is_own_id && !SYSTEM_FIELDS.contains(&name.as_str())
         });
         document_body(&fields)?;
         if mode == UpdateMode::Replace && version.is_none() {
             return Err(DataError::VersionRequired);
         }
 
-        let operation = Operation::Update {
+        let operation = DocumentOperation::Update {
             id,
             version,
             fields,
             keep_others: mode == UpdateMode::Merge,
         };
-        Ok(self.write(operation).await?.ok_or(DataRefusal::Missing)?)
+        Ok(self.write(operation).await?.ok_or(DocumentError::Missing)?)
     }
 
     /// Deletes a document, which must still be at `version` if one is given.
@@ -126,38 +126,42 @@ impl Opened<'_> {
         version: Option<i64>,
     ) -> Result<(), DataError> {
         self.require_change()?;
-        self.write(Operation::Delete { id, version }).await?;
+        self.write(DocumentOperation::Delete { id, version })
+            .await?;
         Ok(())
     }
 
     /// Deletes every document, a batch at a time so that other writers get their turns.
     pub async fn delete_all_documents(&self) -> Result<(), DataError> {
-        let collections = self.server.store().collections(&self.set).await?;
+        let collections = self.storage.store().collections(&self.set).await?;
         let row = collections.iter().find(|row| row.name == self.collection);
         let document_count = row.map_or(0, |row| row.documents);
 
-        for _ in 0..=document_count / limits::DELETED_AT_ONCE {
-            self.write(Operation::Clear).await?;
+        for _ in 0..=document_count / limits::DELETE_BATCH_ROWS {
+            self.write(DocumentOperation::Clear).await?;
         }
         Ok(())
     }
 
     /// Returns what a reader is told of a change to this collection, or `None` if they may not
     /// know of it. A document is given as it is now, and left out if it is gone.
-    pub async fn describe_change(&self, event: &DataEvent) -> Result<Option<DataNews>, DataError> {
-        if self.rights.read == Reach::None {
+    pub async fn describe_change(
+        &self,
+        event: &DataEvent,
+    ) -> Result<Option<DataStreamEvent>, DataError> {
+        if self.rights.read == DocumentScope::None {
             return Ok(None);
         }
 
         let collection = self.collection.clone();
         let news = match event {
-            DataEvent::Reset { .. } => DataNews::Reset {
+            DataEvent::Reset { .. } => DataStreamEvent::Reset {
                 collection: Some(collection),
             },
             DataEvent::Document { creator, .. } if !self.rights.read.covers(creator.as_ref()) => {
                 return Ok(None);
             }
-            DataEvent::Document { id, change, .. } => DataNews::Document {
+            DataEvent::Document { id, change, .. } => DataStreamEvent::Document {
                 collection,
                 id: id.clone(),
                 change: *change,
@@ -183,8 +187,8 @@ impl Opened<'_> {
         self.require_read()
     }
 
-    fn require(&self, reach: &Reach, verb: &'static str) -> Result<(), DataError> {
-        if *reach == Reach::None {
+    fn require(&self, reach: &DocumentScope, verb: &'static str) -> Result<(), DataError> {
+        if *reach == DocumentScope::None {
             let collection = self.collection.clone();
             return Err(DataError::MembersOnly { verb, collection });
         }
@@ -192,8 +196,8 @@ impl Opened<'_> {
     }
 
     /// Commits one write, and returns the document as it then stands, unless it was deleted.
-    async fn write(&self, operation: Operation) -> Result<Option<Document>, DataError> {
-        let limits = self.server.limits();
+    async fn write(&self, operation: DocumentOperation) -> Result<Option<Document>, DataError> {
+        let limits = self.storage.limits();
         let write = DataWrite {
             collection: self.collection.clone(),
             operation,
@@ -209,7 +213,7 @@ impl Opened<'_> {
             effects: vec![Effect::WriteData(Box::new(write))],
         };
 
-        let committed = self.server.events().commit(commit).await?;
+        let committed = self.storage.events().commit(commit).await?;
         Ok(committed.document.map(|document| self.redact(*document)))
     }
 
@@ -223,7 +227,7 @@ impl Opened<'_> {
 }
 
 /// Parses a JSON object, keeping the text of each value.
-fn parse_fields(body: &[u8]) -> Result<Fields, DataRefusal> {
+fn parse_fields(body: &[u8]) -> Result<Fields, DocumentError> {
     let reason = match serde_json::from_slice(body) {
         Ok(Value::Object(_)) => match serde_json::from_slice(body) {
             Ok(fields) => return Ok(fields),
@@ -232,7 +236,7 @@ fn parse_fields(body: &[u8]) -> Result<Fields, DataRefusal> {
         Ok(_) => "a document must be a JSON object".to_owned(),
         Err(error) => format!("the body is not valid JSON: {error}"),
     };
-    Err(DataRefusal::Invalid(reason))
+    Err(DocumentError::Invalid(reason))
 }
 
 /// Returns the `_version` among a body's fields, if it has one.

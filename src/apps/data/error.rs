@@ -1,6 +1,6 @@
 //! The ways in which a request for an app's data can fail.
 
-use crate::protocol::data::{Collection, DataRefusal, RULES_FILE};
+use crate::protocol::data::{Collection, DocumentError, RULES_FILE};
 use crate::store::{CommitError, Refusal, StoreError};
 
 /// Why a document could not be read or written.
@@ -25,7 +25,7 @@ pub enum DataError {
     #[error("the project has been deleted")]
     ProjectDeleted,
     #[error(transparent)]
-    Refused(#[from] DataRefusal),
+    Refused(#[from] DocumentError),
     #[error(transparent)]
     Commit(CommitError),
     #[error(transparent)]

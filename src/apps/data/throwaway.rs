@@ -18,7 +18,7 @@ use crate::events::Events;
 use crate::protocol::data::DataSet;
 use crate::protocol::ids::Digest;
 use crate::protocol::sites::{AppKind, Visitor};
-use crate::store::{CommitError, NewProjectRow, Open, Store, StoreError};
+use crate::store::{CommitError, NewProjectRow, Store, StoreError, Undecided};
 
 const MEMBER_EMAIL: &str = "visitor@example.invalid";
 
@@ -76,7 +76,7 @@ impl ThrowawayDataSets {
         let file = folder.join("data.db");
         fs::write(&file, &blank.bytes).await?;
 
-        let store = Store::sqlite(&file).await?;
+        let store = Store::open_sqlite(&file).await?;
         let (events, committer) = Events::new(store.clone(), Bus::default());
         let committer = tokio::spawn(committer.run(future::pending()));
 
@@ -95,7 +95,7 @@ impl ThrowawayDataSets {
 impl BlankDatabase {
     async fn create(folder: &Path) -> Result<Self, ThrowawayError> {
         let setup_file = folder.join("setup.db");
-        let store = Store::sqlite(&setup_file).await?;
+        let store = Store::open_sqlite(&setup_file).await?;
 
         // The store adds a user only together with a token, which nothing ever asks for here.
         let unused = Digest::of("unused");
@@ -110,7 +110,7 @@ impl BlankDatabase {
             template: String::new(),
             preview_name: String::new(),
             tree: unused,
-            open: Open::default(),
+            undecided: Undecided::default(),
             builder: None,
             idempotency: None,
         };

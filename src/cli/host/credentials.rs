@@ -46,7 +46,7 @@ pub async fn rotate_keys(paths: &Paths) -> Result<ExitCode> {
     let (config, folders) = paths.load_config()?;
     let store = open_store(&config, &folders).await?;
     let models = node::open_models(Arc::new(config), &folders, store.clone())?;
-    let rotation = models.rotate().await?;
+    let rotation = models.rotate_secrets().await?;
     store.close().await;
 
     output::note(&format!(

@@ -33,8 +33,7 @@ pub fn create(data: &Path) -> Result<()> {
 
 /// Reads the folder's secret key, generating it on first use. If two processes race to generate
 /// it, both read the winner's.
-// RENAME read_or_create_secret_key
-pub fn secret_key(data: &Path) -> Result<SecretString> {
+pub fn read_or_create_secret_key(data: &Path) -> Result<SecretString> {
     let path = data.join(SECRET_KEY);
     if !path.exists() {
         let file = write_private(data, &hex::encode(random_bytes::<32>()))?;
@@ -59,7 +58,7 @@ pub fn existing_secret_key(data: &Path) -> Result<Option<SecretString>> {
     if !data.join(SECRET_KEY).exists() {
         return Ok(None);
     }
-    secret_key(data).map(Some)
+    read_or_create_secret_key(data).map(Some)
 }
 
 /// Replaces the folder's secret key.

@@ -14,7 +14,7 @@ use crate::bus::{self, Bus, Redis, Sockets};
 use crate::config::{Config, Folders, seconds};
 use crate::events::Events;
 use crate::server::Realtime;
-use crate::store::{Notices, Store};
+use crate::store::{NotificationListener, Store};
 use crate::token::Signer;
 use crate::{fetch, limits};
 
@@ -25,8 +25,7 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
 const FIRST_EXPIRY_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The running event log, and the owner of every task that uses it.
-// RENAME EventLog
-pub struct Log {
+pub struct EventLog {
     config: Arc<Config>,
     pub store: Store,
     pub events: Events,
@@ -41,7 +40,7 @@ pub struct Log {
     hints: JoinSet<()>,
 }
 
-impl Log {
+impl EventLog {
     /// Starts the task that commits events and the one that exchanges wake-up hints.
     pub fn start(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Self> {
         let redis = open_redis(&config)?;
@@ -75,8 +74,7 @@ impl Log {
     }
 
     /// Spawns a service that never returns by itself, and cancels it at shutdown.
-    // RENAME spawn_until_stopped
-    pub fn keep(&mut self, service: impl Future<Output = ()> + Send + 'static) {
+    pub fn spawn_until_stopped(&mut self, service: impl Future<Output = ()> + Send + 'static) {
         let stop = self.stop.clone();
         self.services.spawn(async move {
             stop.run_until_cancelled(service).await;
@@ -85,15 +83,14 @@ impl Log {
 
     /// Returns the state that the live channel's routes need. It also starts deleting expired
     /// foreign channels, which is the job of any process that serves them.
-    // RENAME start_realtime
-    pub async fn realtime(&mut self, signer: Option<Signer>) -> Arc<Realtime> {
-        let _ = tokio::time::timeout(FIRST_EXPIRY_TIMEOUT, self.events.expire()).await;
+    pub async fn start_realtime(&mut self, signer: Option<Signer>) -> Arc<Realtime> {
+        let _ = tokio::time::timeout(FIRST_EXPIRY_TIMEOUT, self.events.delete_expired()).await;
 
         let channels = &self.config.channels;
         let shortest_lifetime = seconds(channels.finished_seconds.min(channels.quiet_seconds));
-        let interval = limits::EXPIRY_PAUSE.min(shortest_lifetime / 4);
+        let interval = limits::EXPIRY_INTERVAL.min(shortest_lifetime / 4);
         let events = self.events.clone();
-        self.keep(async move { events.keep_expiring(interval).await });
+        self.spawn_until_stopped(async move { events.keep_expiring(interval).await });
 
         Arc::new(Realtime {
             config: self.config.clone(),
@@ -139,8 +136,8 @@ pub async fn open_store(config: &Config, folders: &Folders) -> Result<Store> {
     data_folder::create(&folders.data)?;
 
     let store = match &config.database_url {
-        Some(url) => Store::postgres(url.expose_secret()).await?,
-        None => Store::sqlite(&folders.data.join(data_folder::DATABASE)).await?,
+        Some(url) => Store::open_postgres(url.expose_secret()).await?,
+        None => Store::open_sqlite(&folders.data.join(data_folder::DATABASE)).await?,
     };
     Ok(store)
 }
@@ -173,7 +170,7 @@ async fn exchange_hints(
     store: Store,
 ) {
     if let Some(redis) = redis {
-        redis.carry(&bus).await
+        redis.run(&bus).await
     } else if let Some(url) = &config.database_url {
         exchange_through_postgres(&bus, url, &store).await
     } else {
@@ -184,24 +181,25 @@ async fn exchange_hints(
 async fn exchange_through_sockets(bus: Bus, folders: &Folders) {
     loop {
         match Sockets::join(&folders.data.join("nodes")) {
-            Ok(sockets) => return sockets.carry(bus).await,
+            Ok(sockets) => return sockets.run(bus).await,
             Err(error) => tracing::debug!(%error, "cannot receive hints from other processes"),
         }
 
         // Outgoing hints are discarded until the next attempt, or they would pile up.
-        let _ = tokio::time::timeout(limits::HEARTBEAT, bus.keep_sending(|_| async {})).await;
+        let _ =
+            tokio::time::timeout(limits::HEARTBEAT_INTERVAL, bus.keep_sending(|_| async {})).await;
     }
 }
 
 async fn exchange_through_postgres(bus: &Bus, url: &SecretString, store: &Store) {
     let receive = async {
         loop {
-            if let Ok(mut notices) = Notices::listen(url.expose_secret()).await {
+            if let Ok(mut notices) = NotificationListener::listen(url.expose_secret()).await {
                 while let Ok(message) = notices.next().await {
                     bus.receive(&message);
                 }
             }
-            tokio::time::sleep(limits::POLL).await;
+            tokio::time::sleep(limits::POLL_INTERVAL).await;
         }
     };
 

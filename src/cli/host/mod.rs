@@ -10,4 +10,3 @@ pub mod node;
 
 pub use self::credentials::{add_user, rotate_keys, set_password};
 pub use self::local::{EmbeddedServer, connect_or_start, connect_to_running, local_client};
-

@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use super::data_folder;
-use super::log::{Log, open_store};
+use super::log::{EventLog, open_store};
 use crate::accounts::Accounts;
 use crate::agent::Agent;
 use crate::apps::STRANGER_QUERIES;
@@ -37,7 +37,7 @@ pub struct Node {
     pub address: SocketAddr,
     /// The link that makes the first administrator, until it has been used.
     pub setup_link: Option<String>,
-    log: Log,
+    log: EventLog,
 }
 
 /// The parts that a node's services share, while those are being started.
@@ -51,7 +51,7 @@ struct Parts<'a> {
     queue: Queue,
     gateway: Gateway,
     signer: Signer,
-    log: Log,
+    log: EventLog,
 }
 
 impl Node {
@@ -85,7 +85,7 @@ impl Node {
         let mut parts = Parts::open(Arc::new(config), folders, role, store)?;
         let setup_link = parts.setup_link().await?;
         let upkeep = parts.upkeep();
-        upkeep.mind_disk().await;
+        upkeep.check_disk().await;
 
         let gateway = parts.gateway.clone().run(parts.log.stop.clone());
         parts.log.services.spawn(gateway);
@@ -124,7 +124,7 @@ impl<'a> Parts<'a> {
         let files = open_files(&config, folders)?;
         let models = open_models(config.clone(), folders, store.clone())?;
         let signer = signer(&config, || secret_key(&config, folders))?;
-        let log = Log::start(config.clone(), folders, store.clone())?;
+        let log = EventLog::start(config.clone(), folders, store.clone())?;
 
         let disk = Arc::new(Disk::new(
             written_folders(&config, folders, role),
@@ -181,9 +181,9 @@ impl<'a> Parts<'a> {
             events: self.log.events.clone(),
             redis: self.log.redis.clone(),
             disk: self.disk.clone(),
-            cache: (role != Role::Api).then(|| self.folders.cache.clone()),
+            worker_cache: (role != Role::Api).then(|| self.folders.cache.clone()),
             serves_api: role != Role::Worker,
-            memory: Default::default(),
+            results: Default::default(),
         })
     }
 
@@ -198,12 +198,12 @@ impl<'a> Parts<'a> {
             http: self.models.http.clone(),
         };
 
-        self.log.keep(async move {
+        self.log.spawn_until_stopped(async move {
             tokio::join!(
                 upkeep.run(),
                 webhooks.run(),
                 queue.keep_reaping(),
-                queue.keep_abandoning(abandon_after, heartbeat)
+                queue.keep_ending_silent_mirrors(abandon_after, heartbeat)
             );
         });
     }
@@ -213,7 +213,7 @@ impl<'a> Parts<'a> {
         let toolchain = Toolchain::new(
             self.config.clone(),
             self.folders.cache.clone(),
-            self.files.patient(),
+            self.files.waiting_for_disk(),
             fetch::client().build()?,
         );
         // The browser check uses the apps' router even on a node that serves no apps.
@@ -222,12 +222,12 @@ impl<'a> Parts<'a> {
         let agent = Agent {
             config: self.config.clone(),
             store: self.store.clone(),
-            files: self.files.patient(),
+            files: self.files.waiting_for_disk(),
             models: self.models.clone(),
             toolchain: toolchain.with_site_server(check_server),
             gateway: self.gateway.clone(),
             signer: self.signer.clone(),
-            reader: fetch::Reader::new(self.config.fetch.allow.clone())?,
+            reader: fetch::PageReader::new(self.config.fetch.allow.clone())?,
         };
 
         // Run ids sort by time, so a new one marks off the runs that were there before.
@@ -243,7 +243,7 @@ impl<'a> Parts<'a> {
 
     /// Returns the server of the API, the web app and the hosted apps.
     async fn server(&mut self, health: Arc<Health>) -> Server {
-        let realtime = self.log.realtime(Some(self.signer.clone())).await;
+        let realtime = self.log.start_realtime(Some(self.signer.clone())).await;
         Server {
             config: self.config.clone(),
             store: self.store.clone(),
@@ -343,7 +343,7 @@ pub fn signer(
 pub fn secret_key(config: &Config, folders: &Folders) -> Result<SecretString> {
     match &config.secret_key {
         Some(key) => Ok(key.clone()),
-        None => data_folder::secret_key(&folders.data),
+        None => data_folder::read_or_create_secret_key(&folders.data),
     }
 }
 

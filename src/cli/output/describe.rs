@@ -8,7 +8,7 @@ use crate::protocol::billing::Quote;
 use crate::protocol::ids::{Micros, RunId, now_millis};
 use crate::protocol::log::UsageTotal;
 use crate::protocol::runs::{Problem, Run, Severity};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 /// Returns a run's status, or "stale" for a mirror that has stopped reporting.
 pub fn status(run: &Run) -> &'static str {
@@ -38,7 +38,7 @@ pub fn problem(problem: &Problem) -> String {
 pub fn quote(quote: &Quote, run: &RunId) -> String {
     let mut text = format!("? {} ({})\n", quote.description, quote.cost_micros);
     for item in &quote.items {
-        let prompt = title(&item.prompt, 200);
+        let prompt = single_line(&item.prompt, 200);
         text += &format!("  {} ({}): {prompt}\n", item.path, item.cost_micros);
     }
 
@@ -74,7 +74,7 @@ pub fn cost(Micros(micros): Micros) -> String {
 /// Describes token counts and, if it is known, their cost.
 pub fn usage(total: UsageTotal) -> String {
     let about = if total.estimated { "about " } else { "" };
-    let input = total.tokens.prompt();
+    let input = total.tokens.total_input();
     let tokens = format!("{about}{input} tokens in, {} out", total.tokens.output);
 
     match total.cost_micros {

@@ -14,7 +14,7 @@ pub async fn print_preview_link(client: &Client, project: &str) -> Result<()> {
     let link: PreviewLink = client.post(&route, &json!({})).await?;
 
     if link.expires_at.is_some() {
-        let minutes = limits::PREVIEW_LINK_LIFE.as_secs() / 60;
+        let minutes = limits::PREVIEW_LINK_TTL.as_secs() / 60;
         note(&format!(
             "The preview is private. This link lets one browser in, within {minutes} minutes; \
              `appkiln projects open {project}` makes another."

@@ -13,9 +13,9 @@ use super::{describe, note};
 use crate::client::Client;
 use crate::protocol::billing::QuoteState;
 use crate::protocol::ids::RunId;
-use crate::protocol::log::{Body, BuildNews, FileState, State, Status, Step};
+use crate::protocol::log::{BuildEvent, EventBody, FileState, State, Status, Step};
 use crate::protocol::runs::{Run, RunKind};
-use crate::protocol::text::{title, word};
+use crate::protocol::text::{single_line, wire_name};
 
 const SPINNER_TEMPLATE: &str = "{spinner:.cyan} {wide_msg} {elapsed:.dim}";
 const SPINNER_CHARS: usize = 200;
@@ -24,7 +24,7 @@ const SPINNER_CHARS: usize = 200;
 pub struct FinishedRun {
     pub run: Run,
     /// The build that the preview moved to, if it moved.
-    pub build: Option<BuildNews>,
+    pub build: Option<BuildEvent>,
 }
 
 impl FinishedRun {
@@ -65,7 +65,7 @@ struct ProgressDisplay {
     pending_text: String,
     /// How many lines of each file have been written so far.
     lines_written: HashMap<String, usize>,
-    build: Option<BuildNews>,
+    build: Option<BuildEvent>,
 }
 
 impl ProgressDisplay {
@@ -82,63 +82,65 @@ impl ProgressDisplay {
         })
     }
 
-    fn show(&mut self, body: Body, run: &RunId) {
-        if !matches!(body, Body::Text { .. }) {
+    fn show(&mut self, body: EventBody, run: &RunId) {
+        if !matches!(body, EventBody::Text { .. }) {
             self.flush_text(self.pending_text.len());
         }
 
         match body {
-            Body::Text { text } => {
+            EventBody::Text { text } => {
                 let start = self.pending_text.len();
                 self.pending_text.push_str(&text);
                 if let Some(newline) = text.rfind('\n') {
                     self.flush_text(start + newline);
                 }
             }
-            Body::Status(change) if change.status == Status::Queued => {
+            EventBody::Status(change) if change.status == Status::Queued => {
                 self.spinner.set_message("Waiting for a worker");
             }
-            Body::Assets { quote } if quote.state == QuoteState::Pending => {
+            EventBody::Assets { quote } if quote.state == QuoteState::Pending => {
                 self.print(&describe::quote(&quote, run));
                 self.spinner.set_message("Waiting for approval");
             }
-            Body::Assets { quote } => self.print(&format!("· The quote is {}", word(quote.state))),
-            Body::Message {
+            EventBody::Assets { quote } => {
+                self.print(&format!("· The quote is {}", wire_name(quote.state)))
+            }
+            EventBody::Message {
                 replay: true,
                 content,
                 ..
             } => {
-                self.print(&format!("Replay of “{}”", title(&content, 80)));
+                self.print(&format!("Replay of “{}”", single_line(&content, 80)));
             }
-            Body::Progress { text } => {
+            EventBody::Progress { text } => {
                 if self.spinner.is_hidden() || text.starts_with("Replaying") {
                     self.print(&format!("· {text}"));
                 } else {
-                    self.spinner.set_message(title(&text, SPINNER_CHARS));
+                    self.spinner.set_message(single_line(&text, SPINNER_CHARS));
                 }
             }
-            Body::File {
+            EventBody::File {
                 path,
                 state: FileState::Writing,
                 text,
             } => self.show_writing(&path, text),
-            Body::File {
+            EventBody::File {
                 path,
                 state: FileState::Written,
                 ..
             } => self.print(&format!("✓ Wrote {path}")),
-            Body::File {
+            EventBody::File {
                 path,
                 state: FileState::Deleted,
                 ..
             } => self.print(&format!("✓ Removed {path}")),
-            Body::Tool(tool) if tool.is_worth_a_line() => {
+            EventBody::Tool(tool) if tool.is_shown_in_log() => {
                 let mark = describe::check_mark(tool.state == State::Succeeded);
                 self.print(&format!("{mark} {}", tool.detail));
             }
-            Body::Step(step) if is_milestone(&step) => self.print(&format!("✓ {}", step.name)),
-            Body::Problem(problem) => self.print(&describe::problem(&problem)),
-            Body::Build(build) if !build.draft => self.build = Some(build),
+            EventBody::Step(step) if is_milestone(&step) => self.print(&format!("✓ {}", step.name)),
+            EventBody::Problem(problem) => self.print(&describe::problem(&problem)),
+            EventBody::Build(build) if !build.draft => self.build = Some(build),
             _ => {}
         }
     }
@@ -152,7 +154,8 @@ impl ProgressDisplay {
         }
 
         let message = format!("Writing {path} ({lines} lines)");
-        self.spinner.set_message(title(&message, SPINNER_CHARS));
+        self.spinner
+            .set_message(single_line(&message, SPINNER_CHARS));
     }
 
     /// Prints the pending text up to the byte offset `end`, indented and without blank lines.
@@ -178,7 +181,7 @@ fn is_milestone(step: &Step) -> bool {
 }
 
 /// Says how a run ended, how long it took and what it cost.
-fn summarize(run: &Run, build: Option<&BuildNews>) -> String {
+fn summarize(run: &Run, build: Option<&BuildEvent>) -> String {
     let time = describe::elapsed(run.started_at.unwrap_or(run.created_at), run.ended_at);
     let reason = run.reason.as_deref().unwrap_or_default();
     let cost = if run.replay {

@@ -4,12 +4,11 @@ use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use super::ClientApi;
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 
 /// Why the meter refuses an external agent's request. Each holds the reason.
 #[derive(Debug)]
-// RENAME GatewayError
-pub enum Refusal {
+pub enum GatewayError {
     Invalid(String),
     Unauthorized(String),
     NotFound(String),
@@ -19,7 +18,7 @@ pub enum Refusal {
     Unavailable(String),
 }
 
-impl Refusal {
+impl GatewayError {
     /// Returns the HTTP status for a client of `api`.
     pub fn status(&self, api: ClientApi) -> StatusCode {
         match self {
@@ -42,7 +41,7 @@ impl Refusal {
 
     /// Returns the body of the response, in the shape of the errors of `api`.
     pub fn body(&self, api: ClientApi) -> Value {
-        let message = format!("appkiln: {}", sentence(self.reason()));
+        let message = format!("appkiln: {}", to_sentence(self.reason()));
         let kind = self.error_type(api);
 
         match api {

@@ -5,9 +5,9 @@
 
 use serde_json::Value;
 
-use super::Refusal;
+use super::GatewayError;
 use crate::llm::json::{fields_of, items_of};
-use crate::protocol::models::Allowance;
+use crate::protocol::models::ProviderFeature;
 
 /// The top-level fields that refer to something which the provider has stored.
 const STORED_FIELDS: [&str; 5] = [
@@ -54,7 +54,7 @@ pub struct Inputs {
 }
 
 /// Scans a request, and refuses it if it refers to content in a way that `allow` does not permit.
-pub fn scan(body: &Value, allow: &[Allowance]) -> Result<Inputs, Refusal> {
+pub fn scan(body: &Value, allow: &[ProviderFeature]) -> Result<Inputs, GatewayError> {
     let mut scanner = Scanner {
         allow,
         inputs: Inputs::default(),
@@ -74,12 +74,12 @@ pub fn scan(body: &Value, allow: &[Allowance]) -> Result<Inputs, Refusal> {
 }
 
 struct Scanner<'a> {
-    allow: &'a [Allowance],
+    allow: &'a [ProviderFeature],
     inputs: Inputs,
 }
 
 impl Scanner<'_> {
-    fn scan_value(&mut self, value: &Value) -> Result<(), Refusal> {
+    fn scan_value(&mut self, value: &Value) -> Result<(), GatewayError> {
         for item in items_of(value) {
             self.scan_value(item)?;
         }
@@ -90,7 +90,12 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    fn scan_field(&mut self, object: &Value, name: &str, field: &Value) -> Result<(), Refusal> {
+    fn scan_field(
+        &mut self,
+        object: &Value,
+        name: &str,
+        field: &Value,
+    ) -> Result<(), GatewayError> {
         if name.ends_with("_url") && field["url"].as_str().is_some_and(is_remote) {
             self.check_url(name)?;
         }
@@ -108,7 +113,7 @@ impl Scanner<'_> {
     }
 
     /// Scans the text of the field `name` of `object`.
-    fn scan_text(&mut self, object: &Value, name: &str, text: &str) -> Result<(), Refusal> {
+    fn scan_text(&mut self, object: &Value, name: &str, text: &str) -> Result<(), GatewayError> {
         if is_inline_image(object, name, text) {
             self.inputs.images += 1;
             self.inputs.image_bytes += text.len();
@@ -125,17 +130,17 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    fn check_url(&mut self, field: &str) -> Result<(), Refusal> {
+    fn check_url(&mut self, field: &str) -> Result<(), GatewayError> {
         self.inputs.has_remote_content = true;
-        if !self.allow.contains(&Allowance::Urls) {
+        if !self.allow.contains(&ProviderFeature::Urls) {
             return Err(not_allowed(field, "have the provider fetch a URL", "urls"));
         }
         Ok(())
     }
 
-    fn check_stored(&mut self, field: &str) -> Result<(), Refusal> {
+    fn check_stored(&mut self, field: &str) -> Result<(), GatewayError> {
         self.inputs.has_remote_content = true;
-        if !self.allow.contains(&Allowance::Stored) {
+        if !self.allow.contains(&ProviderFeature::Stored) {
             let effect = "use what the provider has stored";
             return Err(not_allowed(field, effect, "stored"));
         }
@@ -174,8 +179,8 @@ fn is_remote(url: &str) -> bool {
     !url.starts_with("data:")
 }
 
-fn not_allowed(field: &str, effect: &str, allowance: &str) -> Refusal {
-    Refusal::Invalid(format!(
+fn not_allowed(field: &str, effect: &str, allowance: &str) -> GatewayError {
+    GatewayError::Invalid(format!(
         "`{field}` would {effect}. \
          Send the content itself, or add \"{allowance}\" to the model's `allow`"
     ))

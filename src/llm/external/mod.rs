@@ -17,7 +17,7 @@ use super::json::{items_of, remove_field, text_of};
 use super::message::TOOLS_OVERHEAD_TOKENS;
 use crate::protocol::models::ModelSettings;
 
-pub use self::error::Refusal;
+pub use self::error::GatewayError;
 pub use self::route::{ClientApi, Route};
 
 /// The most tokens that one image takes. Providers scale an image down, whatever its bytes.
@@ -52,11 +52,14 @@ pub struct RequestSummary {
 
 impl ExternalRequest {
     /// Parses the body of a request to a route.
-    pub fn parse(route: Route, body: &[u8]) -> Result<Self, Refusal> {
-        let body: Value = serde_json::from_slice(body)
-            .map_err(|error| Refusal::Invalid(format!("the body is not valid JSON: {error}")))?;
+    pub fn parse(route: Route, body: &[u8]) -> Result<Self, GatewayError> {
+        let body: Value = serde_json::from_slice(body).map_err(|error| {
+            GatewayError::Invalid(format!("the body is not valid JSON: {error}"))
+        })?;
         if !body.is_object() {
-            return Err(Refusal::Invalid("the body is not a JSON object".into()));
+            return Err(GatewayError::Invalid(
+                "the body is not a JSON object".into(),
+            ));
         }
 
         Ok(Self {
@@ -80,7 +83,7 @@ impl ExternalRequest {
     }
 
     /// Makes the request fit to be sent to a model, or refuses it if it cannot be.
-    pub fn prepare(&mut self, settings: &ModelSettings) -> Result<RequestSummary, Refusal> {
+    pub fn prepare(&mut self, settings: &ModelSettings) -> Result<RequestSummary, GatewayError> {
         let api = self.route.api;
         let removal = tools::remove_disallowed(api, &mut self.body, &settings.allow);
         let inputs = inputs::scan(&self.body, &settings.allow)?;

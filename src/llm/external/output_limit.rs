@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 
-use super::{ClientApi, Refusal};
+use super::{ClientApi, GatewayError};
 use crate::llm::providers::is_hosted_by_openai;
 use crate::protocol::models::ModelSettings;
 
@@ -26,7 +26,7 @@ pub fn read(
     api: ClientApi,
     body: &mut Value,
     settings: &ModelSettings,
-) -> Result<RequestedOutput, Refusal> {
+) -> Result<RequestedOutput, GatewayError> {
     let (limit, replies) = match api {
         ClientApi::Anthropic => (read_count(body, "max_tokens")?, None),
         ClientApi::OpenaiChat => (
@@ -98,14 +98,14 @@ fn write_openai_chat(body: &mut Value, tokens: i64, settings: &ModelSettings) {
 }
 
 /// Reads an optional field that must be a positive whole number.
-fn read_count(object: &Value, name: &str) -> Result<Option<i64>, Refusal> {
+fn read_count(object: &Value, name: &str) -> Result<Option<i64>, GatewayError> {
     if object[name].is_null() {
         return Ok(None);
     }
 
     match object[name].as_i64() {
         Some(count) if (1..=1 << 30).contains(&count) => Ok(Some(count)),
-        _ => Err(Refusal::Invalid(format!(
+        _ => Err(GatewayError::Invalid(format!(
             "`{name}` must be a whole number from 1"
         ))),
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::ClientApi;
 use crate::llm::json::{items_of, remove_field, text_of};
-use crate::protocol::models::Allowance;
+use crate::protocol::models::ProviderFeature;
 use crate::protocol::text::shorten;
 
 /// The prefixes of the `type` of each of Anthropic's tools that the client runs itself.
@@ -72,11 +72,11 @@ pub struct Removal {
 }
 
 /// Removes from a request whatever `allow` does not permit.
-pub fn remove_disallowed(api: ClientApi, body: &mut Value, allow: &[Allowance]) -> Removal {
+pub fn remove_disallowed(api: ClientApi, body: &mut Value, allow: &[ProviderFeature]) -> Removal {
     let mut filter = Filter {
         api,
-        allows_tools: allow.contains(&Allowance::Tools),
-        allows_premium: allow.contains(&Allowance::Premium),
+        allows_tools: allow.contains(&ProviderFeature::Tools),
+        allows_premium: allow.contains(&ProviderFeature::Premium),
         removal: Removal::default(),
     };
 

@@ -10,9 +10,9 @@ use crate::llm::json::{
     arguments_object, fields_of, items_of, non_empty_text, parse_event, text_of,
 };
 use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
-use crate::protocol::billing::Billed;
+use crate::protocol::billing::BilledUsage;
 use crate::protocol::log::Tokens;
-use crate::protocol::models::{Finish, ModelSettings};
+use crate::protocol::models::{FinishReason, ModelSettings};
 
 pub const BASE_URL: &str = "https://api.anthropic.com";
 
@@ -73,7 +73,7 @@ impl Codec for Anthropic {
         }
     }
 
-    fn billed(&self, usage: &Value) -> Billed {
+    fn billed(&self, usage: &Value) -> BilledUsage {
         // Compaction is billed, but is no part of the top-level counts.
         let iterations = items_of(&usage["iterations"]).iter();
         let mut parts: Vec<_> = iterations
@@ -85,7 +85,7 @@ impl Codec for Anthropic {
             let figures = parts.iter().filter_map(|part| part.pointer(pointer));
             figures.map(token_count).fold(0, i64::saturating_add)
         };
-        Billed {
+        BilledUsage {
             tokens: Tokens {
                 input: total("/input_tokens"),
                 output: total("/output_tokens"),
@@ -180,7 +180,7 @@ struct MessageDecoder {
     tool_calls: usize,
     /// The input so far of the last block, if that is an opaque one.
     opaque_input: String,
-    finish: Option<Finish>,
+    finish: Option<FinishReason>,
 }
 
 impl Decoder for MessageDecoder {
@@ -203,7 +203,7 @@ impl Decoder for MessageDecoder {
         Ok(Flow::Continue)
     }
 
-    fn finish(&self) -> Option<Finish> {
+    fn finish(&self) -> Option<FinishReason> {
         self.finish
     }
 
@@ -294,11 +294,11 @@ fn append(whole: &mut String, piece: &Value) -> Option<String> {
     Some(piece.to_owned())
 }
 
-fn parse_stop_reason(reason: &str) -> Finish {
+fn parse_stop_reason(reason: &str) -> FinishReason {
     match reason {
-        "tool_use" => Finish::Tools,
-        "max_tokens" | "model_context_window_exceeded" => Finish::Length,
-        "refusal" => Finish::Refusal,
-        _ => Finish::Stop,
+        "tool_use" => FinishReason::Tools,
+        "max_tokens" | "model_context_window_exceeded" => FinishReason::Length,
+        "refusal" => FinishReason::Refusal,
+        _ => FinishReason::Stop,
     }
 }

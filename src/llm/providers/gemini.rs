@@ -14,10 +14,10 @@ use super::{Codec, Decoder, Flow, UsageEvent, token_count};
 use crate::limits;
 use crate::llm::json::{arguments_object, items_of, parse_event, text_of};
 use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
-use crate::protocol::billing::Billed;
+use crate::protocol::billing::BilledUsage;
 use crate::protocol::ids::CallId;
 use crate::protocol::log::Tokens;
-use crate::protocol::models::{Finish, ModelSettings};
+use crate::protocol::models::{FinishReason, ModelSettings};
 
 pub const BASE_URL: &str = "https://generativelanguage.googleapis.com";
 /// Starts the id that we give a call which came with none. Such an id is never sent back.
@@ -72,7 +72,7 @@ impl Codec for Gemini {
 
     /// Gemini sends a tool call whole, after a silence that lasts as long as it takes to write.
     fn stall_timeout(&self) -> Duration {
-        limits::MODEL_SILENCE
+        limits::MODEL_START_TIMEOUT
     }
 
     fn usage_event<'a>(&self, event: &'a Value) -> UsageEvent<'a> {
@@ -91,14 +91,14 @@ impl Codec for Gemini {
         }
     }
 
-    fn billed(&self, usage: &Value) -> Billed {
+    fn billed(&self, usage: &Value) -> BilledUsage {
         let count = |field: &str| token_count(&usage[field]);
 
         // The prompt's count includes cached tokens, but not the results of the provider's own
         // tools. The candidates' count does not include thoughts.
         let cache_read = count("cachedContentTokenCount");
         let uncached_prompt = (count("promptTokenCount") - cache_read).max(0);
-        Billed::from(Tokens {
+        BilledUsage::from(Tokens {
             input: uncached_prompt + count("toolUsePromptTokenCount"),
             output: count("candidatesTokenCount") + count("thoughtsTokenCount"),
             cache_read,
@@ -213,7 +213,7 @@ fn is_prompt_blocked(chunk: &Value) -> bool {
 struct ContentDecoder {
     blocks: Vec<Block>,
     tool_calls: usize,
-    finish: Option<Finish>,
+    finish: Option<FinishReason>,
 }
 
 impl Decoder for ContentDecoder {
@@ -240,7 +240,7 @@ impl Decoder for ContentDecoder {
         Ok(Flow::Continue)
     }
 
-    fn finish(&self) -> Option<Finish> {
+    fn finish(&self) -> Option<FinishReason> {
         self.finish
     }
 
@@ -306,17 +306,17 @@ impl ContentDecoder {
         }
     }
 
-    fn finish_reason(&self, chunk: &Value) -> Option<Finish> {
+    fn finish_reason(&self, chunk: &Value) -> Option<FinishReason> {
         if is_prompt_blocked(chunk) {
-            return Some(Finish::Refusal);
+            return Some(FinishReason::Refusal);
         }
 
         match text_of(&chunk["candidates"][0]["finishReason"]) {
-            "STOP" if self.tool_calls > 0 => Some(Finish::Tools),
-            "STOP" => Some(Finish::Stop),
-            "MAX_TOKENS" | "CONTINUATION" => Some(Finish::Length),
+            "STOP" if self.tool_calls > 0 => Some(FinishReason::Tools),
+            "STOP" => Some(FinishReason::Stop),
+            "MAX_TOKENS" | "CONTINUATION" => Some(FinishReason::Length),
             "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" => {
-                Some(Finish::Refusal)
+                Some(FinishReason::Refusal)
             }
             // The others, such as MALFORMED_FUNCTION_CALL, are slips that a retry may not repeat.
             _ => None,

@@ -19,8 +19,8 @@ use serde_json::Value;
 use super::json::items_of;
 use super::{Block, Delta, LlmError, Request};
 use crate::limits;
-use crate::protocol::billing::Billed;
-use crate::protocol::models::{Api, Finish, ModelSettings};
+use crate::protocol::billing::BilledUsage;
+use crate::protocol::models::{Api, FinishReason, ModelSettings};
 
 pub use self::catalog::{PROVIDERS, Provider};
 pub use self::openai_chat::is_hosted_by_openai;
@@ -64,14 +64,14 @@ pub trait Codec: Sync {
 
     /// Returns how long a reply that has begun may be silent.
     fn stall_timeout(&self) -> Duration {
-        limits::MODEL_STALL
+        limits::MODEL_STALL_TIMEOUT
     }
 
     /// Picks out what billing needs from one event of a stream, or from a whole response.
     fn usage_event<'a>(&self, event: &'a Value) -> UsageEvent<'a>;
 
     /// Converts the provider's usage object into what is billed.
-    fn billed(&self, usage: &Value) -> Billed;
+    fn billed(&self, usage: &Value) -> BilledUsage;
 
     /// Returns the path that lists the provider's models.
     fn models_path(&self) -> &'static str {
@@ -92,7 +92,7 @@ pub trait Decoder: Send {
     fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<Flow, LlmError>;
 
     /// Returns why the reply ended, once the stream has said so.
-    fn finish(&self) -> Option<Finish>;
+    fn finish(&self) -> Option<FinishReason>;
 
     /// Takes the blocks that have come so far.
     fn take_blocks(&mut self) -> Vec<Block>;

@@ -9,10 +9,10 @@ use crate::llm::json::{
     arguments_object, fields_of, items_of, non_empty_text, parse_event, text_of,
 };
 use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
-use crate::protocol::billing::Billed;
+use crate::protocol::billing::BilledUsage;
 use crate::protocol::ids::CallId;
 use crate::protocol::log::Tokens;
-use crate::protocol::models::{Finish, ModelSettings};
+use crate::protocol::models::{FinishReason, ModelSettings};
 
 pub const BASE_URL: &str = "https://api.openai.com/v1";
 
@@ -68,7 +68,7 @@ impl Codec for OpenaiChat {
         }
     }
 
-    fn billed(&self, usage: &Value) -> Billed {
+    fn billed(&self, usage: &Value) -> BilledUsage {
         read_usage(usage, "prompt_tokens", "completion_tokens")
     }
 }
@@ -81,12 +81,12 @@ pub fn is_hosted_by_openai(settings: &ModelSettings) -> bool {
 
 /// Reads the usage object of either of OpenAI's APIs, which differ only in the names of its fields.
 /// The input's count includes cached tokens, and the output's includes reasoning.
-pub fn read_usage(usage: &Value, input_field: &str, output_field: &str) -> Billed {
+pub fn read_usage(usage: &Value, input_field: &str, output_field: &str) -> BilledUsage {
     let details = &usage[format!("{input_field}_details")];
     let cache_read = token_count(&details["cached_tokens"]);
     let cache_write = token_count(&details["cache_write_tokens"]);
 
-    Billed::from(Tokens {
+    BilledUsage::from(Tokens {
         input: (token_count(&usage[input_field]) - cache_read - cache_write).max(0),
         output: token_count(&usage[output_field]),
         cache_read,
@@ -174,7 +174,7 @@ struct ChunkDecoder {
     reasoning_details: Vec<Value>,
     text: String,
     calls: Vec<PartialCall>,
-    finish: Option<Finish>,
+    finish: Option<FinishReason>,
 }
 
 /// A tool call that is still being written.
@@ -213,7 +213,7 @@ impl Decoder for ChunkDecoder {
         Ok(Flow::Continue)
     }
 
-    fn finish(&self) -> Option<Finish> {
+    fn finish(&self) -> Option<FinishReason> {
         self.finish
     }
 
@@ -281,7 +281,7 @@ impl ChunkDecoder {
     fn add_text(&mut self, delta: &Value) -> Option<Delta> {
         let refusal = non_empty_text(&delta["refusal"]);
         if refusal.is_some() {
-            self.finish = Some(Finish::Refusal);
+            self.finish = Some(FinishReason::Refusal);
         }
 
         let text = non_empty_text(&delta["content"]).or(refusal)?;
@@ -328,13 +328,13 @@ impl ChunkDecoder {
         self.calls.len() - 1
     }
 
-    fn finish_reason(&self, choice: &Value) -> Option<Finish> {
+    fn finish_reason(&self, choice: &Value) -> Option<FinishReason> {
         match text_of(&choice["finish_reason"]) {
             "" | "error" => None,
-            "length" => Some(Finish::Length),
-            "content_filter" => Some(Finish::Refusal),
-            _ if self.calls.is_empty() => Some(Finish::Stop),
-            _ => Some(Finish::Tools),
+            "length" => Some(FinishReason::Length),
+            "content_filter" => Some(FinishReason::Refusal),
+            _ if self.calls.is_empty() => Some(FinishReason::Stop),
+            _ => Some(FinishReason::Tools),
         }
     }
 }

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::{Codec, Decoder, Flow, UsageEvent, openai_chat};
 use crate::llm::json::{arguments_object, items_of, parse_event, text_of};
 use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
-use crate::protocol::billing::Billed;
-use crate::protocol::models::{Finish, ModelSettings};
+use crate::protocol::billing::BilledUsage;
+use crate::protocol::models::{FinishReason, ModelSettings};
 
 pub struct OpenaiResponses;
 
@@ -74,7 +74,7 @@ impl Codec for OpenaiResponses {
         }
     }
 
-    fn billed(&self, usage: &Value) -> Billed {
+    fn billed(&self, usage: &Value) -> BilledUsage {
         openai_chat::read_usage(usage, "input_tokens", "output_tokens")
     }
 }
@@ -127,7 +127,7 @@ struct ResponseDecoder {
     /// The reply's items, by their `output_index`.
     items: BTreeMap<u64, OutputItem>,
     has_refused: bool,
-    finish: Option<Finish>,
+    finish: Option<FinishReason>,
 }
 
 /// One message, tool call or piece of reasoning in a reply.
@@ -172,7 +172,7 @@ impl Decoder for ResponseDecoder {
         Ok(Flow::Continue)
     }
 
-    fn finish(&self) -> Option<Finish> {
+    fn finish(&self) -> Option<FinishReason> {
         self.finish
     }
 
@@ -220,15 +220,15 @@ impl ResponseDecoder {
         self.extend_item(index, rest)
     }
 
-    fn finish_reason(&self, event_kind: &str, response: &Value) -> Finish {
+    fn finish_reason(&self, event_kind: &str, response: &Value) -> FinishReason {
         if self.has_refused || response["incomplete_details"]["reason"] == "content_filter" {
-            Finish::Refusal
+            FinishReason::Refusal
         } else if event_kind == "incomplete" {
-            Finish::Length
+            FinishReason::Length
         } else if self.items.values().any(OutputItem::is_call) {
-            Finish::Tools
+            FinishReason::Tools
         } else {
-            Finish::Stop
+            FinishReason::Stop
         }
     }
 }

@@ -55,7 +55,7 @@ async fn blocks_are_sent_back_as_they_came() {
         [Delta::Thinking("hm".into()), Delta::Text("é😀".into())]
     );
     let reply = decoded.reply.unwrap();
-    assert_eq!(reply.finish, Finish::Tools);
+    assert_eq!(reply.finish, FinishReason::Tools);
 
     let result = Block::ToolResult {
         id: "t1".into(),
@@ -91,7 +91,7 @@ async fn blocks_are_sent_back_as_they_came() {
 #[tokio::test]
 async fn a_stream_without_a_stop_reason_is_cut_and_its_usage_is_not_final() {
     let decoded = decode(Api::Anthropic, &sse(&events()[..8])).await;
-    assert!(matches!(decoded.reply, Err(LlmError::Cut)));
+    assert!(matches!(decoded.reply, Err(LlmError::Interrupted)));
     assert_eq!(decoded.tokens, tokens([50, 1, 7, 0]));
     assert!(!decoded.is_usage_final);
 }
@@ -106,5 +106,5 @@ async fn pings_do_not_keep_a_stalled_stream_alive() {
 
     let start = Instant::now();
     assert_eq!(stream.next().await.unwrap(), None);
-    assert_eq!(start.elapsed(), limits::MODEL_SILENCE);
+    assert_eq!(start.elapsed(), limits::MODEL_START_TIMEOUT);
 }

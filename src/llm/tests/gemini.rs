@@ -31,12 +31,12 @@ async fn parts_are_joined_up_to_a_signature_and_unsigned_thoughts_are_not_sent_b
 async fn a_malformed_function_call_counts_as_a_cut_stream() {
     let body = sse([chunk(json!({"text": ""}), Some("MALFORMED_FUNCTION_CALL"))]);
     let decoded = decode(Api::Gemini, &body).await;
-    assert!(matches!(decoded.reply, Err(LlmError::Cut)));
+    assert!(matches!(decoded.reply, Err(LlmError::Interrupted)));
 }
 
 #[tokio::test]
 async fn a_blocked_prompt_is_a_refusal() {
     let body = sse([json!({"promptFeedback": {"blockReason": "SAFETY"}})]);
     let decoded = decode(Api::Gemini, &body).await;
-    assert_eq!(decoded.reply.unwrap().finish, Finish::Refusal);
+    assert_eq!(decoded.reply.unwrap().finish, FinishReason::Refusal);
 }

@@ -17,7 +17,7 @@ use sse_stream::SseByteStream;
 
 use super::{Block, Delta, LlmError, Message, Reply, ReplyStream, Request, Role, providers};
 use crate::protocol::log::Tokens;
-use crate::protocol::models::{Api, Finish, ModelSettings};
+use crate::protocol::models::{Api, FinishReason, ModelSettings};
 
 /// Everything that came of reading one stream.
 struct Decoded {

@@ -14,7 +14,7 @@ fn stop_chunk() -> Value {
 async fn a_chat_stream_without_a_finish_reason_is_cut() {
     let text = chunk(json!({"content": "a"})).to_string();
     let decoded = decode(Api::OpenaiChat, &sse([text.as_str(), "[DONE]"])).await;
-    assert!(matches!(decoded.reply, Err(LlmError::Cut)));
+    assert!(matches!(decoded.reply, Err(LlmError::Interrupted)));
 }
 
 #[tokio::test]
@@ -50,7 +50,7 @@ async fn calls_are_joined_by_index_or_told_apart_by_id_and_cached_input_is_taken
             tool_call("b", "g", "{}"),
             tool_call("c", "h", "{}"),
         ],
-        finish: Finish::Tools,
+        finish: FinishReason::Tools,
     };
     assert_eq!(decoded.reply.unwrap(), expected);
 }
@@ -117,7 +117,7 @@ async fn an_incomplete_response_goes_back_without_broken_arguments_or_dangling_r
     ]);
 
     let reply = decode(Api::OpenaiResponses, &body).await.reply.unwrap();
-    assert_eq!(reply.finish, Finish::Length);
+    assert_eq!(reply.finish, FinishReason::Length);
     assert_eq!(reply.blocks[0], tool_call("c", "f", "{\"cut"));
 
     assert_eq!(

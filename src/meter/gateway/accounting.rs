@@ -9,10 +9,10 @@ use super::errors;
 use super::exchange::{Exchange, Progress, Responder};
 use crate::config::seconds;
 use crate::limits;
-use crate::llm::Refusal;
+use crate::llm::GatewayError;
 use crate::meter::holds::place_when_unblocked;
 use crate::protocol::ids::{ChannelId, Epoch, Micros};
-use crate::protocol::log::{Body, Event, RawEvent, Usage};
+use crate::protocol::log::{Event, EventBody, RawEvent, Usage};
 use crate::protocol::runs::{Problem, Severity};
 use crate::store::{self, Commit, CommitError, Committed, Effect, Fence, Hold};
 
@@ -30,7 +30,8 @@ impl Exchange {
     pub(super) fn new_hold(&self) -> Hold {
         let summary = &self.summary;
         let max_price = self.model.settings().price().map(|price| {
-            let (input, output) = price.at_most(summary.max_input_tokens, summary.uses_hour_cache);
+            let (input, output) =
+                price.upper_bounds(summary.max_input_tokens, summary.uses_hour_cache);
             (input, Micros(output.0.saturating_mul(summary.replies)))
         });
         let hold = self.model.new_hold(
@@ -56,7 +57,7 @@ impl Exchange {
         &mut self,
         hold: &Hold,
         responder: &Responder,
-    ) -> Result<Option<Epoch>, Refusal> {
+    ) -> Result<Option<Epoch>, GatewayError> {
         if self.request.route.is_free() {
             return Ok(None);
         }
@@ -70,7 +71,7 @@ impl Exchange {
 
         self.gateway.logged_notices.insert(self.removal_key(), ());
         self.request
-            .limit_output(committed.output, self.model.settings());
+            .limit_output(committed.output_limit, self.model.settings());
         Ok(Some(committed.epoch))
     }
 
@@ -95,19 +96,19 @@ impl Exchange {
     }
 
     /// Explains to the client why no hold was placed.
-    fn hold_error(&self, error: CommitError) -> Refusal {
+    fn hold_error(&self, error: CommitError) -> GatewayError {
         match error {
-            CommitError::Refused(store::Refusal::Short(shortfall)) => {
+            CommitError::Refused(store::Refusal::InsufficientBudget(shortfall)) => {
                 self.grant.set_shortfall(shortfall);
-                Refusal::OutOfCredit(shortfall.to_string())
+                GatewayError::OutOfCredit(shortfall.to_string())
             }
             CommitError::Refused(store::Refusal::Fenced) => errors::run_ended(),
-            CommitError::Refused(refusal) => Refusal::Invalid(refusal.to_string()),
+            CommitError::Refused(refusal) => GatewayError::Invalid(refusal.to_string()),
             CommitError::Stopped if self.gateway.closing.is_cancelled() => {
-                Refusal::Unavailable(error.to_string())
+                GatewayError::Unavailable(error.to_string())
             }
             CommitError::Stopped => {
-                Refusal::Unavailable("other calls hold the money that this one needs".into())
+                GatewayError::Unavailable("other calls hold the money that this one needs".into())
             }
             CommitError::Store(error) => errors::database_failed(&error),
         }
@@ -129,7 +130,7 @@ impl Exchange {
             self.summary.removed.join(", ")
         );
         let problem = Problem::new(Severity::Info, "provider_tools_removed", message)
-            .repaired("A model's `allow` setting can let them through.");
+            .with_repair("A model's `allow` setting can let them through.");
         Some(self.problem_event(problem))
     }
 
@@ -145,7 +146,7 @@ impl Exchange {
             return;
         };
 
-        let code = shortfall.purse.code();
+        let code = shortfall.budget.code();
         let key = (self.grant.channel.clone(), Notice::Shortfall(code));
         if self.gateway.logged_notices.get(&key).is_some() {
             return;
@@ -215,7 +216,7 @@ impl Exchange {
             if !is_database_away || self.gateway.closing.is_cancelled() {
                 break;
             }
-            sleep(limits::POLL).await;
+            sleep(limits::POLL_INTERVAL).await;
         }
 
         self.gateway.hold_released.notify_waiters();
@@ -223,7 +224,7 @@ impl Exchange {
 
     fn problem_event(&self, problem: Problem) -> RawEvent {
         let event = Event {
-            body: Body::Problem(problem),
+            body: EventBody::Problem(problem),
             step: self.grant.step.clone(),
         };
         event.into()

@@ -11,7 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use crate::limits;
-use crate::llm::Refusal;
+use crate::llm::GatewayError;
 use crate::protocol::ids::ChannelId;
 
 const BYTES_PER_RUN: usize = 2 * limits::METERED_BYTES;
@@ -25,11 +25,15 @@ pub struct BodyPermit(OwnedSemaphorePermit);
 
 impl BodyBudgets {
     /// Waits until a run's budget has room for a body of this size.
-    pub async fn reserve(&self, channel: &ChannelId, bytes: usize) -> Result<BodyPermit, Refusal> {
+    pub async fn reserve(
+        &self,
+        channel: &ChannelId,
+        bytes: usize,
+    ) -> Result<BodyPermit, GatewayError> {
         let acquire = self.budget(channel).acquire_many_owned(cost(bytes) as u32);
         match timeout(limits::HOLD_WAIT, acquire).await {
             Ok(Ok(permit)) => Ok(BodyPermit(permit)),
-            _ => Err(Refusal::Unavailable(
+            _ => Err(GatewayError::Unavailable(
                 "the run has too many calls under way".into(),
             )),
         }

@@ -11,21 +11,21 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::body_budget::BodyPermit;
-use super::{GatewayState, Pass, errors};
+use super::{GatewayState, MeterGrant, errors};
 use crate::limits;
-use crate::llm::{ExternalRequest, Refusal, RequestSummary, UsageTracker};
+use crate::llm::{ExternalRequest, GatewayError, RequestSummary, UsageTracker};
 use crate::meter::Model;
 use crate::protocol::ids::{Epoch, UserId};
 
 /// Gives the waiting handler its response, or an error.
-pub type Responder = oneshot::Sender<Result<Response, Refusal>>;
+pub type Responder = oneshot::Sender<Result<Response, GatewayError>>;
 /// Writes the body of a streamed response. An error breaks the connection.
 pub type BodySender = mpsc::Sender<io::Result<Bytes>>;
 
 /// A request that has been authorised and prepared, and is ready to be sent to its provider.
 pub struct Exchange {
     pub(super) gateway: Arc<GatewayState>,
-    pub grant: Pass,
+    pub grant: MeterGrant,
     /// The run's user, who owns the key if the model is called with an own one.
     pub user: Option<UserId>,
     pub model: Model,
@@ -51,7 +51,7 @@ pub struct Progress {
 /// The last thing that the client is sent. It is held back until the call is settled, so that a run
 /// which ends on it finds the call paid.
 pub enum Ending {
-    Error(Refusal),
+    Error(GatewayError),
     /// A response that is not streamed.
     Response(Response),
     /// The last bytes of a stream that is complete.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::meter::Purpose;
+use crate::meter::CallPurpose;
 use crate::protocol::ids::{ChannelId, Digest, Epoch};
 use crate::store::{Fence, Shortfall};
 use crate::token::Holder;
@@ -14,20 +14,19 @@ const SANDBOX_HOLDER_PREFIX: &str = "sandbox:";
 
 /// The run that a caller has shown it may spend on, and how its calls are to be recorded.
 #[derive(Clone)]
-// RENAME MeterGrant
-pub struct Pass {
+pub struct MeterGrant {
     pub channel: ChannelId,
     /// The worker's epoch, for an agent in a sandbox. Its right ends when the worker's does.
     pub(super) epoch: Option<Epoch>,
     /// The session or API token that fetched a mirror's token. The right ends when that does.
     pub(super) credential: Option<Digest>,
     pub(super) step: Option<String>,
-    pub(super) purpose: Purpose,
+    pub(super) purpose: CallPurpose,
     /// Shared between clones, so that the worker learns why its agent's calls were refused.
     last_shortfall: Arc<Mutex<Option<Shortfall>>>,
 }
 
-impl Pass {
+impl MeterGrant {
     /// Returns a grant for a run. With an `epoch`, it lasts only while that worker has the run.
     pub fn new(channel: ChannelId, epoch: Option<Epoch>) -> Self {
         Self {
@@ -35,14 +34,13 @@ impl Pass {
             epoch,
             credential: None,
             step: None,
-            purpose: Purpose::Work,
+            purpose: CallPurpose::Work,
             last_shortfall: Arc::default(),
         }
     }
 
     /// Returns the grant that a signed token for a channel stands for.
-    // RENAME from_token
-    pub fn of(channel: ChannelId, holder: Option<Holder>) -> Self {
+    pub fn from_token(channel: ChannelId, holder: Option<Holder>) -> Self {
         let Some(holder) = holder else {
             return Self::new(channel, None);
         };
@@ -55,13 +53,12 @@ impl Pass {
     }
 
     /// Returns the holder to name in the token of a worker's sandbox.
-    // RENAME sandbox_holder
-    pub fn holder(epoch: Epoch) -> Holder {
+    pub fn sandbox_holder(epoch: Epoch) -> Holder {
         Holder::named(format!("{SANDBOX_HOLDER_PREFIX}{}", epoch.0))
     }
 
     /// Records its calls under a step of the run, and with a purpose.
-    pub fn in_step(self, step: &str, purpose: Purpose) -> Self {
+    pub fn in_step(self, step: &str, purpose: CallPurpose) -> Self {
         Self {
             step: Some(step.to_owned()),
             purpose,

@@ -34,11 +34,11 @@ use super::Models;
 use crate::config::seconds;
 use crate::events::Events;
 use crate::limits;
-use crate::llm::{ClientApi, ExternalRequest, Refusal, Route};
+use crate::llm::{ClientApi, ExternalRequest, GatewayError, Route};
 use crate::protocol::ids::{ChannelId, UserId};
 use crate::store::{Commit, Effect, Fence};
 
-pub use self::grant::Pass;
+pub use self::grant::MeterGrant;
 
 /// How long calls may go on at shutdown. Those that are left are then settled by estimate.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(4);
@@ -89,12 +89,11 @@ impl Gateway {
 
     /// Handles a request whose `path` is what follows the run's base URL. `authorize` turns the
     /// tokens that the request came with into a grant, or refuses them.
-    // RENAME handle
-    pub async fn answer(
+    pub async fn handle(
         &self,
         path: &str,
         request: Request,
-        authorize: impl FnOnce(&[String]) -> Result<Pass, Refusal>,
+        authorize: impl FnOnce(&[String]) -> Result<MeterGrant, GatewayError>,
     ) -> Response {
         let route = match *request.method() {
             Method::POST => Route::parse(path),
@@ -114,15 +113,15 @@ impl Gateway {
 
     async fn dispatch(
         &self,
-        grant: Pass,
+        grant: MeterGrant,
         path: &str,
         route: Option<Route>,
         request: Request,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, GatewayError> {
         if let Some(credential) = &grant.credential
             && !self.0.models.store.is_live_credential(credential).await?
         {
-            return Err(Refusal::Unauthorized(
+            return Err(GatewayError::Unauthorized(
                 "the sign-in or API token that this token came from was revoked".into(),
             ));
         }
@@ -132,12 +131,12 @@ impl Gateway {
         } else if path == "spend" && request.method() == Method::GET {
             self.report_spend(&grant.channel).await
         } else {
-            Err(Refusal::NotFound("the meter has no such route".into()))
+            Err(GatewayError::NotFound("the meter has no such route".into()))
         }
     }
 
     /// Responds with what a run has spent, and its budget.
-    async fn report_spend(&self, channel: &ChannelId) -> Result<Response, Refusal> {
+    async fn report_spend(&self, channel: &ChannelId) -> Result<Response, GatewayError> {
         let models = &self.0.models;
         let mut spend = models.store.spend(channel).await?;
         let default_budget = models.config.budgets.default_budget();
@@ -150,10 +149,10 @@ impl Gateway {
     /// begin.
     async fn call_model(
         &self,
-        grant: Pass,
+        grant: MeterGrant,
         route: Route,
         request: Request,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, GatewayError> {
         let (head, body) = request.into_parts();
         let user = self.open_channel(&grant).await?;
         let (body, body_permit) = self.read_body(&grant.channel, &head.headers, body).await?;
@@ -185,10 +184,10 @@ impl Gateway {
 
     /// Checks that a grant's run is still going, and returns its user. The call counts as activity
     /// on a channel that would otherwise expire.
-    async fn open_channel(&self, grant: &Pass) -> Result<Option<UserId>, Refusal> {
+    async fn open_channel(&self, grant: &MeterGrant) -> Result<Option<UserId>, GatewayError> {
         let Models { config, store, .. } = &self.0.models;
         let quiet = seconds(config.channels.quiet_seconds);
-        let channel = store.find_or_open(&grant.channel, quiet).await?;
+        let channel = store.find_or_create_channel(&grant.channel, quiet).await?;
 
         let is_superseded = grant.epoch.is_some_and(|epoch| epoch != channel.epoch);
         if channel.closed || channel.finished || is_superseded {
@@ -207,11 +206,11 @@ impl Gateway {
         channel: &ChannelId,
         headers: &HeaderMap,
         body: Body,
-    ) -> Result<(Bytes, BodyPermit), Refusal> {
+    ) -> Result<(Bytes, BodyPermit), GatewayError> {
         let encoding = headers.get(header::CONTENT_ENCODING);
         if encoding.is_some_and(|encoding| encoding != "identity") {
             let message = "the meter takes no compressed body";
-            return Err(Refusal::Invalid(message.into()));
+            return Err(GatewayError::Invalid(message.into()));
         }
 
         let expected_bytes = content_length(headers).unwrap_or(limits::METERED_BYTES);
@@ -219,7 +218,7 @@ impl Gateway {
 
         let reading = axum::body::to_bytes(body, limits::METERED_BYTES);
         let Ok(Ok(body)) = timeout(limits::WRITE_TIMEOUT * 2, reading).await else {
-            return Err(Refusal::TooLarge(format!(
+            return Err(GatewayError::TooLarge(format!(
                 "the body is larger than {} MiB, or did not arrive in time",
                 limits::METERED_BYTES >> 20
             )));

@@ -12,7 +12,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use super::exchange::{BodySender, Ending, Exchange, Progress, Responder};
 use super::frames::{FrameBuffer, event_data};
 use super::header_text;
-use crate::llm::{LlmError, Refusal};
+use crate::llm::{GatewayError, LlmError};
 use crate::{fetch, limits};
 
 /// The provider's headers that a client acts on. The others may tell of the server's account.
@@ -67,7 +67,7 @@ impl Exchange {
             Err(error) => {
                 progress.lock().may_be_billed = !matches!(error, LlmError::Unreachable(_));
                 self.record_failure(&error).await;
-                return Ending::Error(Refusal::Unavailable(error.to_string()));
+                return Ending::Error(GatewayError::Unavailable(error.to_string()));
             }
         };
 
@@ -121,9 +121,9 @@ impl Exchange {
         let status = upstream.status();
         progress.lock().may_be_billed = status.is_success();
 
-        let reading = fetch::body(upstream, limits::METERED_BYTES);
-        let Ok(Ok(Some(mut body))) = timeout(limits::MODEL_SILENCE, reading).await else {
-            return Ending::Error(Refusal::Unavailable(LlmError::Cut.to_string()));
+        let reading = fetch::read_body(upstream, limits::METERED_BYTES);
+        let Ok(Ok(Some(mut body))) = timeout(limits::MODEL_START_TIMEOUT, reading).await else {
+            return Ending::Error(GatewayError::Unavailable(LlmError::Interrupted.to_string()));
         };
 
         let endpoint = &self.model.endpoint;
@@ -279,7 +279,7 @@ async fn copy_json_array(
 
 /// Waits for more of a stream, of which `buffered_bytes` are already held in memory.
 async fn next_chunk(upstream: &mut reqwest::Response, buffered_bytes: usize) -> NextChunk {
-    match timeout(limits::MODEL_SILENCE, upstream.chunk()).await {
+    match timeout(limits::MODEL_START_TIMEOUT, upstream.chunk()).await {
         Ok(Ok(Some(chunk))) if buffered_bytes <= limits::METERED_BYTES => NextChunk::Data(chunk),
         Ok(Ok(None)) => NextChunk::Ended,
         _ => NextChunk::Broken,

@@ -10,7 +10,7 @@ use super::keys::{parse_optional_key, server_key_binding};
 use super::{ModelError, Models};
 use crate::llm::{Endpoint, LlmError, PROVIDERS, Provider};
 use crate::protocol::models::{Api, ModelChange, ModelSettings, NewModel};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::store::ModelRow;
 
 /// How much of a provider's list of models an error quotes.
@@ -44,8 +44,7 @@ impl Models {
     }
 
     /// Asks a provider for the names of its models.
-    // RENAME list_provider_models
-    pub async fn offered(&self, new: NewModel) -> Result<Vec<String>, ModelError> {
+    pub async fn list_provider_models(&self, new: NewModel) -> Result<Vec<String>, ModelError> {
         Ok(self.with_provider_defaults(&new)?.list_models().await?)
     }
 
@@ -207,7 +206,7 @@ async fn only_model_name(endpoint: &Endpoint) -> Result<String, ModelError> {
         [only] => return Ok(only.clone()),
         [] => "lists no model at this address (it usually ends in /v1)".to_owned(),
         _ => {
-            let listed = title(&names.join(", "), LISTED_CHARS);
+            let listed = single_line(&names.join(", "), LISTED_CHARS);
             format!("has {} models ({listed})", names.len())
         }
     };

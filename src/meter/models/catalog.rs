@@ -5,7 +5,7 @@ use crate::limits;
 use crate::llm::Provider;
 use crate::protocol::ids::UserId;
 use crate::protocol::models::{Api, ModelSettings};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::store::{KeyRow, ModelRow, StoreError};
 
 /// The models that one user can choose from, at one moment.
@@ -67,7 +67,7 @@ impl Catalog {
 
         let ids: Vec<_> = self.models.iter().map(|row| row.id.as_str()).collect();
         Err(ModelError::Unknown {
-            id: title(id, limits::NAME_CHARS),
+            id: single_line(id, limits::NAME_CHARS),
             known: ids.join(", "),
         })
     }
@@ -93,7 +93,7 @@ impl Catalog {
 
     /// Returns an id for a new model: its name, or else `name-2`, and so on.
     pub fn unused_id(&self, name: &str) -> String {
-        let name = title(name, limits::NAME_CHARS);
+        let name = single_line(name, limits::NAME_CHARS);
 
         let mut id = name.clone();
         let mut number = 1;

@@ -37,7 +37,7 @@ impl Models {
             has_key: row.sealed_key.is_some() || settings.api_key_env.is_some(),
             member_keys: self.store.count_member_keys(id).await?,
             base_url: without_credentials(Provider::base_url_of(&settings)),
-            built_in_price: Price::known(&settings.name),
+            built_in_price: Price::built_in(&settings.name),
             name: settings.name,
             api: settings.api,
             edits: settings.edits,
@@ -177,7 +177,7 @@ pub async fn trial_call(endpoint: &Endpoint) -> Result<(), LlmError> {
 
 /// Checks a model's settings by the rules of the settings file.
 pub fn check_settings(settings: &ModelSettings) -> Result<(), ModelError> {
-    match settings.fault() {
+    match settings.invalid_setting() {
         Some((field, fault)) => Err(ModelError::Invalid(format!("the model's {field} {fault}"))),
         None => Ok(()),
     }

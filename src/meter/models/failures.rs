@@ -6,7 +6,7 @@ use super::{KeyError, Models};
 use crate::llm::{Block, LlmError, Request};
 use crate::meter::Model;
 use crate::protocol::ids::UserId;
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 const MESSAGE_CHARS: usize = 500;
 
@@ -70,7 +70,7 @@ impl Models {
         reason: &str,
         message: &str,
     ) {
-        let message = title(message, MESSAGE_CHARS);
+        let message = single_line(message, MESSAGE_CHARS);
         let saved = self
             .store
             .save_model_failure(model, key_owner, reason, &message)

@@ -26,7 +26,7 @@ use crate::llm::Endpoint;
 use crate::protocol::billing::Price;
 use crate::protocol::ids::UserId;
 use crate::protocol::models::{Api, Model as ListedModel, ModelSettings};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::store::{KeyRow, ModelRow, Store, StoreError};
 use crate::token::Vault;
 
@@ -105,7 +105,10 @@ impl Models {
             return self.open(row, catalog.own_key(&row.id));
         }
 
-        let Some(row) = candidates.iter().find(|row| row.settings.matches(name)) else {
+        let Some(row) = candidates
+            .iter()
+            .find(|row| row.settings.matches_pattern(name))
+        else {
             return Err(unknown_name(name, &candidates));
         };
         let mut model = self.open(row, catalog.own_key(&row.id))?;
@@ -113,7 +116,7 @@ impl Models {
         // The price in the settings is another model's, so it is only a fallback.
         let settings = &mut model.endpoint.settings;
         settings.name = name.to_owned();
-        settings.price = Price::known(name).or(settings.price);
+        settings.price = Price::built_in(name).or(settings.price);
         Ok(model)
     }
 
@@ -172,7 +175,7 @@ fn unknown_name(name: &str, candidates: &[&ModelRow]) -> ModelError {
         Vec::from_iter(names).join(", ")
     };
     ModelError::Unknown {
-        id: title(name, limits::NAME_CHARS),
+        id: single_line(name, limits::NAME_CHARS),
         known,
     }
 }

@@ -52,7 +52,7 @@ pub fn without_private_text(message: &str, request_text: &str, model_name: &str)
     let status_length = STATUS_PREFIX.find(message).map_or(0, |found| found.len());
     let (status, message) = message.split_at(status_length);
 
-    let message = Redactor::shared().text(message);
+    let message = Redactor::shared().redact(message);
     let mut message = MASKED_KEY.replace_all(&message, "[key]").into_owned();
 
     // A quotation may be of the model's own reply, which is not in the request.

@@ -26,8 +26,7 @@ struct StoredSecret {
 impl Models {
     /// Seals every stored key, git token and webhook secret under the current `secret_key`. It is
     /// safe to do beside a running server, and to repeat.
-    // RENAME rotate_secrets
-    pub async fn rotate(&self) -> Result<Rotation, StoreError> {
+    pub async fn rotate_secrets(&self) -> Result<Rotation, StoreError> {
         let mut secrets = self.server_key_secrets().await?;
         secrets.extend(self.own_key_secrets().await?);
         secrets.extend(self.git_secrets().await?);

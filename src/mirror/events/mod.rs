@@ -8,4 +8,3 @@ mod throttle;
 pub use self::clock::Clock;
 pub use self::sink::{EventSink, SerializedEvent, StepChange};
 pub use self::throttle::TextKind;
-

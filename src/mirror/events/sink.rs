@@ -9,7 +9,7 @@ use super::size::{can_merge, serialize_to_fit};
 use super::throttle::{TextDelta, TextKind, Throttle};
 use crate::limits;
 use crate::protocol::ids::Digest;
-use crate::protocol::log::{Body, Event, State, Step};
+use crate::protocol::log::{Event, EventBody, State, Step};
 use crate::protocol::runs::Labels;
 use crate::redact::Redactor;
 
@@ -87,7 +87,7 @@ impl EventSink {
     pub fn step_id(&self, prefix: &str, name: &str) -> String {
         let id = format!("{prefix}{name}");
         let is_plain = !name.contains(|c: char| c.is_control() || "/:#\"\\".contains(c));
-        if is_plain && id.len() <= STEP_ID_BYTES && self.redactor.text(name) == name {
+        if is_plain && id.len() <= STEP_ID_BYTES && self.redactor.redact(name) == name {
             return id;
         }
 
@@ -125,7 +125,7 @@ impl EventSink {
         }
 
         self.steps.insert(id.to_owned(), step.clone());
-        self.emit(at, Body::Step(step).into());
+        self.emit(at, EventBody::Step(step).into());
     }
 
     /// Adds text to a transcript. The caller must have redacted it as a stream.
@@ -144,13 +144,13 @@ impl EventSink {
     }
 
     /// Redacts and emits a progress, usage or tool event. Any other kind is ignored.
-    pub fn add_event(&mut self, at: Option<i64>, step: Option<String>, mut body: Body) {
-        let redact = |text: &mut String| *text = self.redactor.whole(text);
+    pub fn add_event(&mut self, at: Option<i64>, step: Option<String>, mut body: EventBody) {
+        let redact = |text: &mut String| *text = self.redactor.redact_terminal_output(text);
 
         match &mut body {
-            Body::Progress { text } => redact(text),
-            Body::Usage(usage) => redact(&mut usage.model),
-            Body::Tool(tool) => {
+            EventBody::Progress { text } => redact(text),
+            EventBody::Usage(usage) => redact(&mut usage.model),
+            EventBody::Tool(tool) => {
                 redact(&mut tool.id);
                 redact(&mut tool.name);
                 redact(&mut tool.detail);
@@ -208,7 +208,7 @@ impl EventSink {
         let mut step = match previous {
             Some(previous) => previous.clone(),
             None => {
-                let name = self.redactor.text(change.name.as_deref().unwrap_or(id));
+                let name = self.redactor.redact(change.name.as_deref().unwrap_or(id));
                 Step {
                     parent: change.parent,
                     ..Step::new(id, &name, State::Running)
@@ -229,7 +229,7 @@ impl EventSink {
 
         for (name, value) in change.labels {
             step.labels
-                .insert(self.redactor.text(&name), self.redactor.text(&value));
+                .insert(self.redactor.redact(&name), self.redactor.redact(&value));
         }
 
         let unique: IndexSet<_> = step.depends_on.drain(..).chain(change.depends_on).collect();
@@ -302,8 +302,10 @@ impl SerializedEvent {
     /// Serializes an event. Steps, usage and the run's own log are essential.
     fn new(at: i64, event: Event) -> Self {
         let essential = match &event.body {
-            Body::Step(_) | Body::Usage(_) => true,
-            Body::Text { .. } | Body::Thinking { .. } | Body::Log { .. } => event.step.is_none(),
+            EventBody::Step(_) | EventBody::Usage(_) => true,
+            EventBody::Text { .. } | EventBody::Thinking { .. } | EventBody::Log { .. } => {
+                event.step.is_none()
+            }
             _ => false,
         };
 

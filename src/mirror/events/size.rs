@@ -5,8 +5,8 @@
 use serde::Serialize;
 
 use crate::limits;
-use crate::protocol::log::{Body, Event, Step};
-use crate::protocol::text::{clip, shorten, title, to_json};
+use crate::protocol::log::{Event, EventBody, Step};
+use crate::protocol::text::{clip, shorten, single_line, to_json};
 
 /// The most text in one event, as escaped JSON. It leaves room for the longest step id and the
 /// other fields.
@@ -32,7 +32,7 @@ pub fn split_text(mut text: &str) -> impl Iterator<Item = &str> {
 
 /// Returns whether two texts fit in one event together, however much JSON escaping they need.
 pub fn can_merge(first: &str, second: &str) -> bool {
-    (first.len() + second.len()) * 8 < limits::PUBLISHED_BYTES
+    (first.len() + second.len()) * 8 < limits::PUBLISHED_EVENT_BYTES
 }
 
 /// Serializes an event with its time, shortening its fields until it is small enough to publish.
@@ -40,22 +40,24 @@ pub fn serialize_to_fit(at: i64, mut event: Event) -> String {
     shorten_headlines(&mut event.body);
 
     let original = event.body.clone();
-    let mut room = limits::PUBLISHED_BYTES;
+    let mut room = limits::PUBLISHED_EVENT_BYTES;
     loop {
         match (&mut event.body, &original) {
-            (Body::Tool(tool), Body::Tool(original)) => {
+            (EventBody::Tool(tool), EventBody::Tool(original)) => {
                 tool.command = original.command.as_ref().map(|text| clip(text, room / 3));
                 tool.output = original.output.as_ref().map(|text| clip(text, room));
             }
             // A step is first tried whole.
-            (Body::Step(step), Body::Step(original)) if room < limits::PUBLISHED_BYTES => {
+            (EventBody::Step(step), EventBody::Step(original))
+                if room < limits::PUBLISHED_EVENT_BYTES =>
+            {
                 shrink_step(step, original, room);
             }
             _ => {}
         }
 
         let json = to_json(&TimedEvent { at, event: &event });
-        if json.len() <= limits::PUBLISHED_BYTES || room == 0 {
+        if json.len() <= limits::PUBLISHED_EVENT_BYTES || room == 0 {
             return json;
         }
         room = room * 3 / 4;
@@ -80,12 +82,12 @@ fn first_piece_len(text: &str) -> usize {
 }
 
 /// Shortens the fields that are shown on one line.
-fn shorten_headlines(body: &mut Body) {
+fn shorten_headlines(body: &mut EventBody) {
     match body {
-        Body::Progress { text } => *text = headline(text, limits::PROGRESS_CHARS),
-        Body::Usage(usage) => usage.model = headline(&usage.model, limits::NAME_CHARS),
-        Body::Step(step) => step.name = headline(&step.name, limits::TOOL_DETAIL_CHARS),
-        Body::Tool(tool) => {
+        EventBody::Progress { text } => *text = headline(text, limits::PROGRESS_CHARS),
+        EventBody::Usage(usage) => usage.model = headline(&usage.model, limits::NAME_CHARS),
+        EventBody::Step(step) => step.name = headline(&step.name, limits::TOOL_DETAIL_CHARS),
+        EventBody::Tool(tool) => {
             tool.id = headline(&tool.id, limits::NAME_CHARS);
             tool.name = headline(&tool.name, limits::EVENT_TYPE_CHARS);
             tool.detail = headline(&tool.detail, limits::TOOL_DETAIL_CHARS);
@@ -94,10 +96,10 @@ fn shorten_headlines(body: &mut Body) {
     }
 }
 
-/// Returns the [`title`] of a text, looking only at its start, since it may have millions of words.
+/// Returns the [`single_line`] of a text, looking only at its start, since it may have millions of words.
 fn headline(text: &str, chars: usize) -> String {
     let text = text.trim_start();
-    title(&text[..text.floor_char_boundary(HEADLINE_BYTES)], chars)
+    single_line(&text[..text.floor_char_boundary(HEADLINE_BYTES)], chars)
 }
 
 /// Cuts a step's labels and dependencies in proportion to `room`, and adds a label that says how

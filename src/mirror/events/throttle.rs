@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::size::{can_merge, split_text};
-use crate::protocol::log::Body;
+use crate::protocol::log::EventBody;
 use crate::protocol::text::tail;
 
 /// The time in which an empty allowance refills completely.
@@ -56,21 +56,21 @@ pub struct Throttle {
 
 impl TextKind {
     /// Returns the kind and the text of an event that carries streamed text.
-    pub fn of(body: &Body) -> Option<(Self, &str)> {
+    pub fn of(body: &EventBody) -> Option<(Self, &str)> {
         match body {
-            Body::Text { text } => Some((Self::Text, text)),
-            Body::Thinking { text } => Some((Self::Thinking, text)),
-            Body::Log { text } => Some((Self::Log, text)),
+            EventBody::Text { text } => Some((Self::Text, text)),
+            EventBody::Thinking { text } => Some((Self::Thinking, text)),
+            EventBody::Log { text } => Some((Self::Log, text)),
             _ => None,
         }
     }
 
     /// Wraps a text in an event body of this kind.
-    pub fn into_body(self, text: String) -> Body {
+    pub fn into_body(self, text: String) -> EventBody {
         match self {
-            Self::Text => Body::Text { text },
-            Self::Thinking => Body::Thinking { text },
-            Self::Log => Body::Log { text },
+            Self::Text => EventBody::Text { text },
+            Self::Thinking => EventBody::Thinking { text },
+            Self::Log => EventBody::Log { text },
         }
     }
 }

@@ -3,6 +3,5 @@
 mod overrides;
 mod tunnel;
 
-pub use self::overrides::{Overrides, bypasses_meter, known_agent};
+pub use self::overrides::{MeterOverrides, bypasses_meter, known_agent};
 pub use self::tunnel::Tunnel;
-

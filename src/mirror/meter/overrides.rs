@@ -28,15 +28,14 @@ const BYPASS_PREFIXES: [&str; 16] = [
 ];
 
 /// The address and key that an agent uses in place of a provider's.
-// RENAME MeterOverrides
-pub struct Overrides<'a> {
+pub struct MeterOverrides<'a> {
     /// The run's base URL at the meter.
     pub base: &'a str,
     /// The run's key for the meter.
     pub token: &'a str,
 }
 
-impl Overrides<'_> {
+impl MeterOverrides<'_> {
     /// Returns the environment variables to set. They work for the known agents, and for any
     /// program that uses a provider's SDK.
     pub fn variables(&self) -> [(&'static str, String); 8] {

@@ -17,7 +17,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::overrides::Overrides;
+use super::overrides::MeterOverrides;
 use crate::client::Client;
 use crate::limits;
 use crate::protocol::ids::{Digest, RunId};
@@ -69,8 +69,8 @@ impl Tunnel {
     }
 
     /// Returns the settings that point an agent at this tunnel.
-    pub fn overrides(&self) -> Overrides<'_> {
-        Overrides {
+    pub fn overrides(&self) -> MeterOverrides<'_> {
+        MeterOverrides {
             base: &self.base_url,
             token: &self.agent_token,
         }

@@ -14,7 +14,7 @@ use super::tail::{Tail, open_regular_file};
 use super::transcriber::Transcriber;
 use crate::limits;
 use crate::mirror::events::{EventSink, StepChange};
-use crate::protocol::log::{Body, State};
+use crate::protocol::log::{EventBody, State};
 use crate::protocol::runs::Ending;
 use crate::transcript::{Format, Medium};
 
@@ -154,7 +154,8 @@ impl SourceFiles {
         if omitted > 0 {
             let text = format!("[{omitted} more child journals are left out]\n");
             let root = &mut self.journals[0].journal;
-            root.transcriber.emit(None, None, Body::Log { text }, sink);
+            root.transcriber
+                .emit(None, None, EventBody::Log { text }, sink);
         }
 
         for JournalFile { tails, journal } in self.journals.iter_mut().rev() {

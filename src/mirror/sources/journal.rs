@@ -10,7 +10,7 @@ use super::lines::Piece;
 use super::record::{Record, StepRecord};
 use super::transcriber::Transcriber;
 use crate::mirror::events::{EventSink, StepChange};
-use crate::protocol::log::{Body, State};
+use crate::protocol::log::{EventBody, State};
 use crate::protocol::runs::{Ending, Verdict};
 use crate::protocol::text::shorten;
 use crate::transcript::{Format, Medium, parse_timestamp};
@@ -218,16 +218,18 @@ impl Journal {
             }
 
             Record::Stage { name, state } => self.update_stage(at, name, state, sink),
-            Record::Progress { text, step } => self.emit(at, step, Body::Progress { text }, sink),
+            Record::Progress { text, step } => {
+                self.emit(at, step, EventBody::Progress { text }, sink)
+            }
             Record::Log { mut text, step } => {
                 if !text.ends_with('\n') {
                     text.push('\n');
                 }
-                self.emit(at, step, Body::Log { text }, sink);
+                self.emit(at, step, EventBody::Log { text }, sink);
             }
             Record::Usage(mut record) => {
                 let step = record.step.take();
-                self.emit(at, step, Body::Usage(record.into_usage()), sink);
+                self.emit(at, step, EventBody::Usage(record.into_usage()), sink);
             }
             Record::End {
                 outcome,
@@ -253,7 +255,7 @@ impl Journal {
         &mut self,
         at: Option<i64>,
         step_name: Option<String>,
-        body: Body,
+        body: EventBody,
         sink: &mut EventSink,
     ) {
         let step = match step_name {
@@ -320,7 +322,7 @@ impl Journal {
                 end_if_open(at, &previous, State::Succeeded, sink);
                 change.depends_on.push(previous);
             }
-            sink.add_event(at, None, Body::Progress { text: name });
+            sink.add_event(at, None, EventBody::Progress { text: name });
         }
 
         sink.update_step(at, &id, change);
@@ -386,7 +388,7 @@ fn describe_invalid_record(text: &str, json: Option<&Value>, sink: &EventSink) -
         _ => "it is not one JSON object on a line of its own".to_owned(),
     };
 
-    let text = shorten(&sink.redactor.whole(text.trim()), 80);
-    let reason = shorten(&sink.redactor.whole(reason.trim()), 200);
+    let text = shorten(&sink.redactor.redact_terminal_output(text.trim()), 80);
+    let reason = shorten(&sink.redactor.redact_terminal_output(reason.trim()), 200);
     format!("`{text}`: {reason}")
 }

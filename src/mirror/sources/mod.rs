@@ -11,4 +11,3 @@ mod transcriber;
 pub use self::files::SourceFiles;
 pub use self::pipes::PipeDecoder;
 pub use self::tail::open_regular_file;
-

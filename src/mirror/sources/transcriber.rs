@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::lines::Piece;
 use crate::mirror::events::{EventSink, StepChange, TextKind};
-use crate::protocol::log::{Body, State};
+use crate::protocol::log::{EventBody, State};
 use crate::protocol::runs::Verdict;
-use crate::protocol::text::word;
-use crate::redact::Stream;
+use crate::protocol::text::wire_name;
+use crate::redact::RedactingStream;
 use crate::transcript::{Decoder, Format, Item, Medium, TimedItem};
 
 /// Turns the lines of one pipe or file into events.
@@ -19,7 +19,7 @@ pub struct Transcriber {
     /// The step that the current agent's events belong to.
     agent_step: Option<String>,
     /// The redaction streams that are holding text back, because it may be the start of a secret.
-    redactions: HashMap<(Option<String>, TextKind), Stream>,
+    redactions: HashMap<(Option<String>, TextKind), RedactingStream>,
     /// The state in which an agent's step ends if the agent gave no verdict.
     default_state: State,
 }
@@ -69,7 +69,7 @@ impl Transcriber {
                     self.emit(at, step, body, sink);
                 }
                 Item::PlainText(text) => {
-                    self.emit(at, self.owner.clone(), Body::Log { text }, sink)
+                    self.emit(at, self.owner.clone(), EventBody::Log { text }, sink)
                 }
                 Item::Subagent {
                     id,
@@ -96,7 +96,7 @@ impl Transcriber {
         &mut self,
         at: Option<i64>,
         step: Option<String>,
-        body: Body,
+        body: EventBody,
         sink: &mut EventSink,
     ) {
         let Some((kind, text)) = TextKind::of(&body) else {
@@ -106,7 +106,7 @@ impl Transcriber {
         let key = (step, kind);
         let mut redaction = match self.redactions.remove(&key) {
             Some(redaction) => redaction,
-            None => Stream::new(sink.redactor.clone()),
+            None => RedactingStream::new(sink.redactor.clone()),
         };
         let redacted = redaction.push(text);
 
@@ -133,7 +133,7 @@ impl Transcriber {
             return;
         }
 
-        let id = sink.step_id("agent:", word(format).trim_end_matches("-history"));
+        let id = sink.step_id("agent:", wire_name(format).trim_end_matches("-history"));
         let attempt = match sink.step(&id) {
             Some(earlier) if earlier.state.is_open() => Some(earlier.attempt),
             Some(earlier) => Some(earlier.attempt + 1),

@@ -9,12 +9,12 @@ use crate::protocol::ids::RunId;
 ///
 /// The server holds each heartbeat until the run is cancelled or the next one is due.
 pub async fn heartbeat_until_cancelled(client: &Client, run: &RunId) {
-    let mut interval = limits::HEARTBEAT;
+    let mut interval = limits::HEARTBEAT_INTERVAL;
 
     loop {
         // This timer runs during the request, so it delays only after a quick response or failure.
-        let min_delay = tokio::time::sleep(limits::POLL);
-        let timeout = interval + limits::MIRROR_REQUEST_TIME;
+        let min_delay = tokio::time::sleep(limits::POLL_INTERVAL);
+        let timeout = interval + limits::MIRROR_REQUEST_TIMEOUT;
 
         if let Ok(Ok(state)) = tokio::time::timeout(timeout, client.heartbeat(run, true)).await {
             if state.reason.as_deref() == Some("cancelled") {

@@ -7,4 +7,3 @@ mod uploader;
 
 pub use self::relay::relay;
 pub use self::uploader::{Delivery, Uploader};
-

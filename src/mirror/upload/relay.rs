@@ -34,7 +34,7 @@ async fn keep_alive(client: &Client, run: &ChannelId) {
     let run_id = RunId::from(run.as_str().to_owned());
 
     loop {
-        match tokio::time::timeout(limits::MIRROR_REQUEST_TIME, client.renew_token(run)).await {
+        match tokio::time::timeout(limits::MIRROR_REQUEST_TIMEOUT, client.renew_token(run)).await {
             Ok(Ok(())) => {
                 let heartbeats = send_heartbeats(client, &run_id);
                 let _ = tokio::time::timeout(TOKEN_RENEWAL_INTERVAL, heartbeats).await;
@@ -43,7 +43,7 @@ async fn keep_alive(client: &Client, run: &ChannelId) {
             Ok(Err(ClientError::Api(status, _))) if status.is_client_error() => {
                 std::future::pending().await
             }
-            _ => tokio::time::sleep(limits::HEARTBEAT).await,
+            _ => tokio::time::sleep(limits::HEARTBEAT_INTERVAL).await,
         }
     }
 }

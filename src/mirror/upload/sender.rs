@@ -128,7 +128,8 @@ impl<'a> BatchSender<'a> {
         let mut final_attempts = 0;
 
         loop {
-            let error = match tokio::time::timeout(limits::MIRROR_REQUEST_TIME, request()).await {
+            let error = match tokio::time::timeout(limits::MIRROR_REQUEST_TIMEOUT, request()).await
+            {
                 Ok(Ok(response)) => return Ok(response),
                 Ok(Err(error)) => UploadError::Request(error),
                 Err(_) => UploadError::Timeout,

@@ -9,7 +9,7 @@ use crate::client::{API_ROOT, Client};
 use crate::mirror::spool::Spool;
 use crate::protocol::ids::RunId;
 use crate::protocol::log::{Status, Tokens};
-use crate::protocol::runs::{Ending, Mirror, Standing, Verdict};
+use crate::protocol::runs::{Ending, Mirror, MirrorStatus, Verdict};
 
 /// Delivers spools to one server.
 pub struct Uploader<'a> {
@@ -145,7 +145,7 @@ impl Uploader<'_> {
 
         let route = ["runs", run.as_str(), "end"];
         let end_run = async || self.client.post(&route, &ending).await;
-        let state: Standing = sender.with_retries(spool, end_run).await?;
+        let state: MirrorStatus = sender.with_retries(spool, end_run).await?;
 
         if let Some(Tokens { input, output, .. }) = state.unmetered {
             (self.warn)(&format!(
@@ -155,8 +155,8 @@ impl Uploader<'_> {
         }
 
         // If the server had given up on the run, only a new run can record the true ending.
-        let was_abandoned =
-            state.reason.as_deref() == Some("abandoned") && ending.judge().reason != state.reason;
+        let was_abandoned = state.reason.as_deref() == Some("abandoned")
+            && ending.final_status().reason != state.reason;
         if was_abandoned && is_known {
             return Ok(RunOutcome::EndedByServer(state.status));
         }

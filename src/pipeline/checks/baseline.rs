@@ -10,7 +10,7 @@ use super::Round;
 use crate::files::Tree;
 use crate::protocol::runs::{Problem, Severity, Stage};
 use crate::store::AppAddress;
-use crate::toolchain::{Recipe, Sight, Site, Target};
+use crate::toolchain::{BrowserScope, BuildSettings, BuildTarget, BuiltSite};
 
 /// The codes of a check that did not finish. A new fault could hide behind the old one that stopped
 /// it.
@@ -31,7 +31,7 @@ impl Round<'_, '_> {
         let is_incomplete = problems
             .iter()
             .any(|problem| INCOMPLETE_CHECK_CODES.contains(&problem.code.as_str()));
-        if is_incomplete || !problems.iter().any(Problem::wants_repair) {
+        if is_incomplete || !problems.iter().any(Problem::needs_repair) {
             return;
         }
 
@@ -43,7 +43,7 @@ impl Round<'_, '_> {
 
         let mut unmatched = self.pipeline.baselines[&stage].clone();
         for problem in problems {
-            if !problem.wants_repair() {
+            if !problem.needs_repair() {
                 continue;
             }
 
@@ -65,7 +65,7 @@ impl Round<'_, '_> {
         let inspection = toolchain.inspect(target, &tree, |_| false).await.ok()?;
         let problems = match stage {
             Stage::Types => toolchain
-                .check_types(target, &tree, &inspection.unparsed())
+                .check_types(target, &tree, &inspection.unparsable_files())
                 .await
                 .ok()?,
             Stage::Browser => {
@@ -77,7 +77,7 @@ impl Round<'_, '_> {
 
         let mut fingerprints = Vec::new();
         for problem in &problems {
-            if problem.wants_repair() {
+            if problem.needs_repair() {
                 fingerprints.push(self.fingerprint(stage, problem, &tree).await);
             }
         }
@@ -129,7 +129,7 @@ impl Round<'_, '_> {
     ) -> Option<Vec<Problem>> {
         let toolchain = self.context.toolchain;
         let target = self.pipeline.toolchain_target();
-        let pages = Sight::Routes { routes, source };
+        let pages = BrowserScope::Routes { routes, source };
 
         // The old files may fail only with today's variables, which visitors do not have yet.
         let previewed = self.find_faults_in_preview(pages).await?;
@@ -144,34 +144,38 @@ impl Round<'_, '_> {
             .await
             .ok()?
             .ok()?;
-        let mut faults = toolchain.tour(target, &site, pages).await.ok()?.problems;
+        let mut faults = toolchain
+            .check_in_browser(target, &site, pages)
+            .await
+            .ok()?
+            .problems;
         faults.retain(|fault| previewed.iter().any(|old| is_same_fault(old, fault)));
 
         Some(faults)
     }
 
     /// Returns what the browser finds on the pages of the very build that the preview serves.
-    async fn find_faults_in_preview(&self, pages: Sight<'_>) -> Option<Vec<Problem>> {
+    async fn find_faults_in_preview(&self, pages: BrowserScope<'_>) -> Option<Vec<Problem>> {
         let address = AppAddress::Name(&self.draft.project.preview_name);
         let preview = self.context.store.app(address).await.ok()??;
 
-        let site = Site {
+        let site = BuiltSite {
             files: self.context.load_tree(&preview.output).await.ok()?,
-            ..Site::default()
+            ..BuiltSite::default()
         };
-        let recipe = Recipe {
+        let settings = BuildSettings {
             base: preview.base,
-            ..self.pipeline.recipe.clone()
+            ..self.pipeline.settings.clone()
         };
-        let target = Target {
-            recipe: &recipe,
+        let target = BuildTarget {
+            settings: &settings,
             ..self.pipeline.toolchain_target()
         };
 
         let mut problems = self
             .context
             .toolchain
-            .tour(target, &site, pages)
+            .check_in_browser(target, &site, pages)
             .await
             .ok()?
             .problems;

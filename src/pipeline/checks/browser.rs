@@ -7,28 +7,28 @@ use crate::pipeline::PipelineError;
 use crate::protocol::ids::Digest;
 use crate::protocol::log::State;
 use crate::protocol::runs::{Problem, Severity, Stage};
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::sandbox::SandboxError;
-use crate::toolchain::{BuildError, Sight, Site};
+use crate::toolchain::{BrowserScope, BuildError, BuiltSite};
 
 impl Round<'_, '_> {
     /// Runs the browser check, and returns the thumbnail. It may replace `site` with a full build.
     pub(super) async fn check_in_browser(
         &mut self,
-        site: &mut Site,
+        site: &mut BuiltSite,
         routes: &[String],
     ) -> Result<Option<Digest>, PipelineError> {
         let context = self.context;
         let build_step = self.step_id("build");
         let step = self.step_id("browser");
 
-        if let Some(reason) = context.toolchain.lacks_browser() {
+        if let Some(reason) = context.toolchain.browser_unavailable_reason() {
             let severity = if context.config.checks.browser {
                 Severity::Warning
             } else {
                 Severity::Info
             };
-            let message = sentence(&format!("the browser check was skipped: {reason}"));
+            let message = to_sentence(&format!("the browser check was skipped: {reason}"));
             let notice = Problem::new(severity, "browser_skipped", message);
             self.finish_stage(Stage::Browser, &build_step, Ok(vec![notice]))
                 .await?;
@@ -49,7 +49,7 @@ impl Round<'_, '_> {
             }
             // The draft does not have to pass, so a broken browser need not stop the run.
             Err(BuildError::Sandbox(error)) if self.mode == CheckMode::AllowErrors => {
-                let message = sentence(&format!("the browser check could not run: {error}"));
+                let message = to_sentence(&format!("the browser check could not run: {error}"));
                 Ok(vec![Problem::new(Severity::Error, "check_failed", message)])
             }
             Err(BuildError::Sandbox(error @ SandboxError::BrokenBrowser(_))) => {
@@ -79,21 +79,21 @@ impl Round<'_, '_> {
     /// because of the shortcut.
     async fn load_pages(
         &self,
-        site: &mut Site,
+        site: &mut BuiltSite,
         routes: &[String],
     ) -> Result<(Vec<Problem>, Option<Bytes>), BuildError> {
         let toolchain = self.context.toolchain;
         let target = self.pipeline.toolchain_target();
         let source = &self.draft.tree;
-        let pages = Sight::Routes { routes, source };
+        let pages = BrowserScope::Routes { routes, source };
 
-        let mut result = toolchain.tour(target, site, pages).await?;
-        if site.quick
+        let mut result = toolchain.check_in_browser(target, site, pages).await?;
+        if site.is_quick
             && result.problems.iter().any(Problem::is_error)
             && let Ok(Ok(full_build)) = toolchain.build(target.cold(), source, &mut |_| {}).await
         {
             *site = full_build;
-            result = toolchain.tour(target, site, pages).await?;
+            result = toolchain.check_in_browser(target, site, pages).await?;
         }
 
         Ok((result.problems, result.picture))

@@ -11,10 +11,10 @@ use std::time::Instant;
 use super::{Draft, Pipeline, PipelineError, RunContext};
 use crate::metrics;
 use crate::protocol::ids::{BuildId, Digest};
-use crate::protocol::log::{Body, BuildNews, State};
+use crate::protocol::log::{BuildEvent, EventBody, State};
 use crate::protocol::runs::{Problem, Report, Severity, Stage};
-use crate::protocol::text::sentence;
-use crate::toolchain::{self, BuildError, Site};
+use crate::protocol::text::to_sentence;
+use crate::toolchain::{self, BuildError, BuiltSite};
 
 pub(super) use self::baseline::Baselines;
 
@@ -34,7 +34,7 @@ pub enum CheckMode {
 pub struct CheckedBuild {
     pub report: Report,
     pub(super) id: BuildId,
-    pub(super) site: Site,
+    pub(super) site: BuiltSite,
     pub(super) thumbnail: Option<Digest>,
     /// The id of the step that built it.
     pub(super) step: String,
@@ -56,7 +56,7 @@ struct Round<'r, 'a> {
 /// What the stages of a round made, if they got as far as a build.
 struct BuildOutput {
     id: BuildId,
-    site: Site,
+    site: BuiltSite,
     thumbnail: Option<Digest>,
 }
 
@@ -94,7 +94,7 @@ impl<'a> Pipeline<'a> {
             visited: round.visited,
             problems: cap_and_quote(round.draft, round.problems.clone()).await?,
         };
-        context.log.push(Body::Report(report.clone()));
+        context.log.push(EventBody::Report(report.clone()));
 
         Ok(match output {
             Some(BuildOutput {
@@ -166,7 +166,7 @@ impl Round<'_, '_> {
             .start_step(&check_step, "Check", None, previous_step);
         self.context.log_progress(&check_step, "Checking the app");
         let inspection = self.run_static_checks(&check_step).await?;
-        let unparsed = inspection.unparsed();
+        let unparsed = inspection.unparsable_files();
         let passed = self
             .finish_stage(Stage::Static, &check_step, Ok(inspection.problems))
             .await?;
@@ -193,7 +193,9 @@ impl Round<'_, '_> {
     /// Runs the install stage, and returns whether it passed.
     async fn install(&mut self, step: &str, after: Option<&str>) -> Result<bool, PipelineError> {
         if self.draft.needs_install().await? {
-            self.context.log.push(Body::progress("Installing packages"));
+            self.context
+                .log
+                .push(EventBody::progress("Installing packages"));
         }
 
         let installed = self.draft.install(step, None, after).await;
@@ -205,7 +207,7 @@ impl Round<'_, '_> {
     async fn check_types_and_build(
         &mut self,
         unparsed: &[String],
-    ) -> Result<Option<Site>, PipelineError> {
+    ) -> Result<Option<BuiltSite>, PipelineError> {
         let context = self.context;
         let check_step = self.step_id("check");
         let build_step = self.step_id("build");
@@ -245,14 +247,14 @@ impl Round<'_, '_> {
 
     /// Tells viewers that the draft has been built, before the browser check starts.
     async fn announce_draft_build(&self, id: &BuildId) -> Result<(), PipelineError> {
-        let news = BuildNews {
+        let news = BuildEvent {
             build_id: id.clone(),
             draft: true,
             version: None,
             preview_url: None,
             manifest_url: None,
         };
-        let event = Body::Build(news).in_step(&self.step_id("build"));
+        let event = EventBody::Build(news).in_step(&self.step_id("build"));
 
         Ok(self
             .context
@@ -279,7 +281,7 @@ impl Round<'_, '_> {
                     Stage::Build => "build_error",
                     Stage::Static | Stage::Types | Stage::Browser => "check_failed",
                 };
-                vec![Problem::new(Severity::Error, code, sentence(&reason))]
+                vec![Problem::new(Severity::Error, code, to_sentence(&reason))]
             }
             Err(error) => return Err(error.into()),
         };
@@ -297,7 +299,7 @@ impl Round<'_, '_> {
 
         let passed = !problems.iter().any(Problem::is_error);
         if stage != Stage::Browser || self.visited {
-            metrics::stage_ended(stage, passed, self.stage_started.elapsed());
+            metrics::record_stage_ended(stage, passed, self.stage_started.elapsed());
             self.stage_started = Instant::now();
         }
         if !passed {
@@ -318,12 +320,12 @@ async fn cap_and_quote(
     draft: &Draft<'_>,
     problems: Vec<Problem>,
 ) -> Result<Vec<Problem>, PipelineError> {
-    let mut problems = toolchain::capped(problems);
+    let mut problems = toolchain::cap_problems(problems);
 
     for problem in &mut problems {
         if let (Some(path), Some(line)) = (&problem.path, problem.line) {
             let source = draft.context.files.read_screened(&draft.tree, path).await?;
-            problem.snippet = source.and_then(|source| toolchain::snippet(&source, line));
+            problem.snippet = source.and_then(|source| toolchain::source_snippet(&source, line));
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::{CheckMode, Round};
 use crate::pipeline::PipelineError;
-use crate::protocol::log::{Body, FileState};
+use crate::protocol::log::{EventBody, FileState};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity, Stage};
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::toolchain::{BuildError, Inspection, PACKAGE_JSON};
 
 /// How often fixes are applied. Fixing one file can make another reachable, with faults of its own.
@@ -32,7 +32,7 @@ impl Round<'_, '_> {
         for package in &inspection.undeclared {
             let warning = package
                 .problem(Severity::Warning)
-                .because("Add it to the dependencies in package.json.");
+                .with_cause("Add it to the dependencies in package.json.");
             inspection.problems.push(warning);
         }
 
@@ -54,14 +54,14 @@ impl Round<'_, '_> {
         let should_fix = self.mode == CheckMode::AutoFix && pass <= MAX_FIX_PASSES;
         let target = self.pipeline.toolchain_target();
         let may_fix = |path: &ProjectPath| should_fix && !self.draft.is_locked(path);
-        let may_add_packages = may_fix(&ProjectPath::known(PACKAGE_JSON));
+        let may_add_packages = may_fix(&ProjectPath::from_static(PACKAGE_JSON));
         let mut inspection = self
             .context
             .toolchain
             .inspect(target, &self.draft.tree, may_fix)
             .await?;
 
-        for (path, text) in std::mem::take(&mut inspection.mended) {
+        for (path, text) in std::mem::take(&mut inspection.fixed_files) {
             self.draft.write(&path, text.into(), step).await?;
         }
         if may_add_packages {
@@ -93,7 +93,9 @@ impl Round<'_, '_> {
             match self.declare_package(&package.name).await? {
                 Ok(()) => added.push(package),
                 Err(reason) => {
-                    let error = package.problem(Severity::Error).because(sentence(&reason));
+                    let error = package
+                        .problem(Severity::Error)
+                        .with_cause(to_sentence(&reason));
                     inspection.problems.push(error);
                 }
             }
@@ -107,16 +109,18 @@ impl Round<'_, '_> {
             Ok(()) => {
                 self.context
                     .log
-                    .push(Body::file(PACKAGE_JSON, FileState::Written).in_step(step));
+                    .push(EventBody::file(PACKAGE_JSON, FileState::Written).in_step(step));
                 for package in added {
-                    let notice = package.problem(Severity::Info).repaired("It was added.");
+                    let notice = package.problem(Severity::Info).with_repair("It was added.");
                     inspection.problems.push(notice);
                 }
             }
             Err(BuildError::Project(reason)) => {
                 self.draft.tree = before;
                 for package in added {
-                    let error = package.problem(Severity::Error).because(sentence(&reason));
+                    let error = package
+                        .problem(Severity::Error)
+                        .with_cause(to_sentence(&reason));
                     inspection.problems.push(error);
                 }
             }
@@ -168,8 +172,8 @@ impl Round<'_, '_> {
             let cause = "The user changed by hand lines that unfinished work had changed too. The \
                          first side is the user's. Keep what both meant, and remove the markers.";
             let mut problem = Problem::new(Severity::Error, "merge_conflict", message)
-                .because(cause)
-                .at(change.path);
+                .with_cause(cause)
+                .with_path(change.path);
             problem.line = Some(line);
             problems.push(problem);
         }

@@ -6,10 +6,10 @@ use super::Draft;
 use super::protection::toolchain_file_notice;
 use crate::limits;
 use crate::pipeline::PipelineError;
-use crate::protocol::log::{Body, FileState};
+use crate::protocol::log::{EventBody, FileState};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::{sentence, title};
+use crate::protocol::text::{single_line, to_sentence};
 use crate::toolchain::{Author, BuildError};
 
 /// The result of writing or deleting a path.
@@ -35,8 +35,8 @@ pub enum EditStatus {
 impl EditResult {
     /// Creates a refusal with one error, whose `message` is formatted as a sentence.
     pub fn refused(code: &str, path: Option<&str>, message: impl ToString) -> Self {
-        let mut problem = Problem::new(Severity::Error, code, sentence(&message.to_string()));
-        problem.path = path.map(|path| title(path, limits::PATH_BYTES));
+        let mut problem = Problem::new(Severity::Error, code, to_sentence(&message.to_string()));
+        problem.path = path.map(|path| single_line(path, limits::PATH_BYTES));
 
         Self {
             status: EditStatus::Refused,
@@ -109,7 +109,7 @@ impl Draft<'_> {
             return EditResult::protected(toolchain_file_notice(path));
         }
 
-        let mut paths: Vec<_> = self.tree.under(path.as_str()).cloned().collect();
+        let mut paths: Vec<_> = self.tree.paths_under(path.as_str()).cloned().collect();
         let guarded = paths
             .iter()
             .find(|inner| self.is_locked(inner) || self.withheld.contains(*inner));
@@ -168,7 +168,7 @@ impl Draft<'_> {
             && text.len() <= limits::SHOWN_FILE_BYTES
             && streamed.as_ref() != Some(&text)
         {
-            let content = Body::File {
+            let content = EventBody::File {
                 path: path.to_string(),
                 state: FileState::Writing,
                 text: Some(text),
@@ -182,6 +182,8 @@ impl Draft<'_> {
     }
 
     fn log_file(&self, path: &ProjectPath, state: FileState, step: &str) {
-        self.context.log.push(Body::file(path, state).in_step(step));
+        self.context
+            .log
+            .push(EventBody::file(path, state).in_step(step));
     }
 }

@@ -88,7 +88,7 @@ impl<'a> Draft<'a> {
     ) -> Result<StoredCheckpoint, PipelineError> {
         let row = StoredCheckpoint {
             body: to_json(record).into_bytes(),
-            draft: self.context.files.save(&self.tree).await?,
+            draft: self.context.files.save_tree(&self.tree).await?,
         };
 
         effects.push(Effect::StoreTurn {
@@ -134,7 +134,7 @@ impl<'a> Draft<'a> {
 
 /// Finds the template that a project or a version names.
 fn stored_template(name: &str) -> Result<&'static Template, PipelineError> {
-    Template::stored(name).ok_or_else(|| {
+    Template::find(name).ok_or_else(|| {
         let message = format!("This release has no template `{name}`. Upgrade appkiln.");
         PipelineError::failed("unknown_template", message)
     })

@@ -24,7 +24,9 @@ impl Draft<'_> {
             .install(self.template, &mut self.tree, &mut log_output)
             .await;
 
-        context.log.end_step(step, State::ended(result.is_ok()));
+        context
+            .log
+            .end_step(step, State::from_success(result.is_ok()));
         result
     }
 
@@ -46,7 +48,7 @@ impl Draft<'_> {
         let installed = self
             .context
             .toolchain
-            .installed(self.template, &self.tree)
+            .find_installed(self.template, &self.tree)
             .await?;
         Ok(installed.is_none())
     }

@@ -10,11 +10,11 @@ impl Draft<'_> {
     pub fn refuse_if_protected(&self, path: &ProjectPath) -> Option<EditResult> {
         let notice = if self.is_locked(path) {
             let message = "The owner has locked this file, so it was left as it is.";
-            Problem::new(Severity::Warning, "locked_file", message).at(path)
+            Problem::new(Severity::Warning, "locked_file", message).with_path(path)
         } else if self.withheld.contains(path) {
             let message = "This file looks like a secret or a database dump, which only a person \
                            may change. It was left as it is.";
-            Problem::new(Severity::Warning, "secret_file", message).at(path)
+            Problem::new(Severity::Warning, "secret_file", message).with_path(path)
         } else if self.template.protects(path) {
             toolchain_file_notice(path)
         } else {
@@ -45,7 +45,7 @@ impl Draft<'_> {
         if self.revert_locked_files().await? {
             let message = "A file was locked after it had been changed.";
             let notice = Problem::new(Severity::Warning, "locked_file", message)
-                .repaired("That change was undone.");
+                .with_repair("That change was undone.");
             self.context.log_problem(step, notice);
         }
 
@@ -67,5 +67,5 @@ impl Draft<'_> {
 /// Returns the notice that a file was left unchanged because it belongs to the toolchain.
 pub(super) fn toolchain_file_notice(path: &ProjectPath) -> Problem {
     let message = "This file is protected: it belongs to the toolchain, and was left as it is.";
-    Problem::new(Severity::Warning, "protected_file", message).at(path)
+    Problem::new(Severity::Warning, "protected_file", message).with_path(path)
 }

@@ -7,7 +7,7 @@ use crate::files::{Exposure, Tree};
 use crate::pipeline::PipelineError;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 /// The most secret files that get a notice each. The rest are only counted.
 const MAX_NAMED_FILES: usize = 50;
@@ -37,7 +37,7 @@ impl Draft<'_> {
 
         if notices.len() > MAX_NAMED_FILES {
             let unnamed = notices.split_off(MAX_NAMED_FILES);
-            let first = title(unnamed[0].path.as_deref().unwrap_or_default(), 200);
+            let first = single_line(unnamed[0].path.as_deref().unwrap_or_default(), 200);
             let message = format!(
                 "{} more files look like secrets, from {first} on.",
                 unnamed.len()
@@ -61,8 +61,8 @@ impl Draft<'_> {
 
         let message = "This file held a key, which the agent is not shown.";
         let notice = Problem::new(Severity::Warning, "secret_file", message)
-            .at(path)
-            .repaired("It is gone from the file now. Earlier versions still have it.");
+            .with_path(path)
+            .with_repair("It is gone from the file now. Earlier versions still have it.");
         Ok(Some(notice))
     }
 
@@ -95,5 +95,5 @@ fn secret_notice(path: &ProjectPath, exposure: Exposure) -> Option<Problem> {
         }
     };
 
-    Some(Problem::new(Severity::Warning, "secret_file", message).at(path))
+    Some(Problem::new(Severity::Warning, "secret_file", message).with_path(path))
 }

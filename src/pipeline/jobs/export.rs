@@ -2,7 +2,7 @@
 
 use super::{build_or_fail, open_version};
 use crate::pipeline::{CheckMode, Pipeline, PipelineError, RunContext, Target};
-use crate::protocol::log::{Body, Status, StatusChange};
+use crate::protocol::log::{EventBody, Status, StatusChange};
 use crate::store::Effect;
 
 /// Makes and stores a production build of `version`. It only has to build, not to pass its checks.
@@ -14,10 +14,10 @@ pub async fn run(context: RunContext<'_>, version: i64) -> Result<(), PipelineEr
     let mut pipeline = Pipeline::new(&draft, Target::Export);
     let build = build_or_fail(&mut pipeline, &mut draft, mode, None, &failure).await?;
 
-    let events = vec![Body::progress("The built site can be downloaded").into()];
+    let events = vec![EventBody::progress("The built site can be downloaded").into()];
     let effects = vec![
         pipeline.store_build(build, version).await?,
-        Effect::End(StatusChange::because(Status::Succeeded, "packaged")),
+        Effect::End(StatusChange::with_reason(Status::Succeeded, "packaged")),
     ];
 
     Ok(context.log.commit_events(events, effects).await?)

@@ -35,13 +35,13 @@ pub async fn merge_changes(
     for change in draft.tree.changes_since(head) {
         if let Some(message) = merge_change(draft, &mut kept, &change).await? {
             let warning =
-                Problem::new(Severity::Warning, "merge_conflict", message).at(&change.path);
+                Problem::new(Severity::Warning, "merge_conflict", message).with_path(&change.path);
             context.log_problem(step, warning);
         }
     }
 
     kept.check().map_err(edit_refused)?;
-    Ok(Some(context.files.save(&kept).await?))
+    Ok(Some(context.files.save_tree(&kept).await?))
 }
 
 /// Merges the change to one file. Returns what the user must be told, unless it merged cleanly.

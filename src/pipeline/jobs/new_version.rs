@@ -61,13 +61,13 @@ impl<'a> NewVersion<'a> {
     ) -> Result<(), PipelineError> {
         let draft = &mut self.draft;
         let context = draft.context;
-        let tree = context.files.save(&draft.tree).await?;
+        let tree = context.files.save_tree(&draft.tree).await?;
 
         if let Some(template) = template
             && template != draft.template.name
         {
             draft.set_template(template)?;
-            effects.push(Effect::Choose {
+            effects.push(Effect::ChooseTemplate {
                 template: template.to_owned(),
                 tree: tree.clone(),
                 name: draft.project.name.clone(),

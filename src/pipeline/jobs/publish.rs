@@ -4,8 +4,8 @@ use super::{build_or_fail, open_version};
 use crate::pipeline::{CheckMode, Pipeline, PipelineError, RunContext, Target};
 use crate::protocol::data::{OPENS_DATA, Opening};
 use crate::protocol::ids::Digest;
-use crate::protocol::log::{Body, Status, StatusChange};
-use crate::protocol::sites::{Audience, SiteNews};
+use crate::protocol::log::{EventBody, Status, StatusChange};
+use crate::protocol::sites::{Audience, SiteEvent};
 use crate::store::{Effect, ProjectRow};
 
 /// What the owner asked to publish.
@@ -55,17 +55,17 @@ pub async fn run(
         return Err(PipelineError::failed("name_taken", message));
     }
 
-    let news = SiteNews {
+    let news = SiteEvent {
         build_id: build.id.clone(),
         version,
         site_url: context.config.app_url(name),
     };
     let events = vec![
-        Body::Site(news).in_step(&build.step),
-        Body::progress("The site is published").into(),
+        EventBody::Site(news).in_step(&build.step),
+        EventBody::progress("The site is published").into(),
     ];
     effects.push(pipeline.store_build(build, version).await?);
-    effects.push(Effect::End(StatusChange::because(
+    effects.push(Effect::End(StatusChange::with_reason(
         Status::Succeeded,
         "published",
     )));
@@ -98,7 +98,7 @@ async fn access_effects(
 
     let mut effects = Vec::new();
     if let Some(audience) = audience {
-        effects.push(Effect::OpenSite(project.id.clone(), audience));
+        effects.push(Effect::SetSiteAudience(project.id.clone(), audience));
     }
     effects.push(Effect::SetSiteRules(project.id.clone(), change.rules));
 

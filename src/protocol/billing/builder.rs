@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// The builder id that stands for the built-in agent.
-// RENAME BUILT_IN_BUILDER
-pub const BUILT_IN: &str = "built-in";
+pub const BUILT_IN_BUILDER: &str = "built-in";
 
 /// An outside agent that can build projects.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -7,9 +7,8 @@ mod price;
 mod quote;
 mod receipt;
 
-pub use self::builder::{BUILT_IN, OutsideBuilder};
+pub use self::builder::{BUILT_IN_BUILDER, OutsideBuilder};
 pub use self::credits::{Credits, EntryKind, LedgerEntry, MonthlyBudget, NewGrant};
-pub use self::price::{Billed, Price};
+pub use self::price::{BilledUsage, Price};
 pub use self::quote::{Decision, Quote, QuoteItem, QuoteKind, QuoteState};
 pub use self::receipt::{Receipt, ReceiptLine, Spend, UsageRow};
-

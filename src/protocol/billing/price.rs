@@ -39,8 +39,7 @@ pub struct LongContext {
 
 /// Everything that a provider bills for in one call.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-// RENAME BilledUsage
-pub struct Billed {
+pub struct BilledUsage {
     pub tokens: Tokens,
     /// The part of `tokens.cache_write` that is kept for an hour.
     pub hour_writes: i64,
@@ -63,8 +62,7 @@ const TABLE: &str = include_str!("prices.txt");
 
 impl Price {
     /// Looks a model up in the built-in table. A dated snapshot costs the same as its model.
-    // RENAME built_in
-    pub fn known(model: &str) -> Option<Self> {
+    pub fn built_in(model: &str) -> Option<Self> {
         let model = model.trim_start_matches("models/");
         let names_model = |name: &str| {
             model
@@ -106,14 +104,14 @@ impl Price {
     }
 
     /// Returns the cost of a call, rounded up.
-    pub fn cost(&self, billed: impl Into<Billed>) -> Micros {
-        let Billed {
+    pub fn cost(&self, billed: impl Into<BilledUsage>) -> Micros {
+        let BilledUsage {
             tokens,
             hour_writes,
             searches,
         } = billed.into();
         let hour_writes = hour_writes.min(tokens.cache_write);
-        let rates = self.rates(tokens.prompt());
+        let rates = self.rates(tokens.total_input());
         let charge = |count: i64, rate: u128| count.max(0) as u128 * rate;
 
         picos_to_micros(
@@ -128,8 +126,7 @@ impl Price {
 
     /// Returns the most that a prompt of `prompt` tokens can cost, and the price of each million
     /// output tokens that follow it.
-    // RENAME upper_bounds
-    pub fn at_most(&self, prompt: i64, hour_cache: bool) -> (Micros, Micros) {
+    pub fn upper_bounds(&self, prompt: i64, hour_cache: bool) -> (Micros, Micros) {
         let rates = self.rates(prompt);
         let mut highest = rates.input.max(rates.cache_read).max(rates.cache_write);
         if hour_cache {
@@ -143,8 +140,7 @@ impl Price {
     }
 
     /// Returns whether every price and factor is within its allowed range.
-    // RENAME is_valid
-    pub fn is_sane(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         let is_price = |price: f64| (0.0..=1e6).contains(&price);
         let is_factor = |factor: f64| (1.0..=100.0).contains(&factor);
         let optional = [
@@ -197,7 +193,7 @@ fn picos_to_micros(picos: u128) -> Micros {
     Micros(picos.div_ceil(1_000_000).min(1_000_000_000_000_000) as i64)
 }
 
-impl From<Tokens> for Billed {
+impl From<Tokens> for BilledUsage {
     fn from(tokens: Tokens) -> Self {
         Self {
             tokens,
@@ -246,7 +242,7 @@ mod tests {
             ("gemini-4-carbon", (4.0, 20.0, Some(0.2))),
             ("gpt-5.6-sol", (5.0, 30.0, Some(0.5))),
         ] {
-            let price = Price::known(model).unwrap();
+            let price = Price::built_in(model).unwrap();
             assert_eq!(
                 (price.input, price.output, price.cache_read),
                 expected,
@@ -263,8 +259,8 @@ mod tests {
             ("models/gemini-pro-latest", "gemini-3.1-pro-preview"),
         ] {
             assert_eq!(
-                Price::known(alias).unwrap(),
-                Price::known(model).unwrap(),
+                Price::built_in(alias).unwrap(),
+                Price::built_in(model).unwrap(),
                 "{alias}"
             );
         }
@@ -279,9 +275,9 @@ mod tests {
             cache_write,
         };
 
-        let claude = Price::known("claude-haiku-4-5-20251001").unwrap();
+        let claude = Price::built_in("claude-haiku-4-5-20251001").unwrap();
         assert_eq!(
-            claude.cost(Billed {
+            claude.cost(BilledUsage {
                 tokens: tokens(0, 100),
                 hour_writes: 20,
                 searches: 2
@@ -289,17 +285,20 @@ mod tests {
             Micros(50 + 100 + 40 + 20_000)
         );
         assert_eq!(
-            [claude.at_most(100, false).0, claude.at_most(100, true).0],
+            [
+                claude.upper_bounds(100, false).0,
+                claude.upper_bounds(100, true).0
+            ],
             [Micros(125), Micros(200)]
         );
 
-        let gpt = Price::known("gpt-5.5-2026-04-23").unwrap();
+        let gpt = Price::built_in("gpt-5.5-2026-04-23").unwrap();
         assert_eq!(
             [gpt.cost(tokens(272_000, 0)), gpt.cost(tokens(272_001, 0))],
             [Micros(1_360_300), Micros(2_720_460)]
         );
         assert_eq!(
-            [Price::known("gpt-5.5-ultra"), Price::known("gpt")],
+            [Price::built_in("gpt-5.5-ultra"), Price::built_in("gpt")],
             [None, None]
         );
 
@@ -307,7 +306,7 @@ mod tests {
         assert!(
             lines
                 .flat_map(|line| line.split(':').next().unwrap().split(' '))
-                .all(|name| Price::known(name).unwrap().is_sane())
+                .all(|name| Price::built_in(name).unwrap().is_valid())
         );
     }
 }

@@ -9,7 +9,7 @@ use super::Who;
 use crate::limits;
 use crate::protocol::ids::{ChannelId, ProjectId};
 use crate::protocol::sites::AppKind;
-use crate::protocol::text::{title, word};
+use crate::protocol::text::{single_line, wire_name};
 
 /// All the collections of a project's preview, or of its site.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +22,7 @@ impl DataSet {
     /// Returns the channel that logs the set's changes. Its id has a slash, so no client can name
     /// it.
     pub fn channel(&self) -> ChannelId {
-        format!("data/{}/{}", self.project, word(self.app)).into()
+        format!("data/{}/{}", self.project, wire_name(self.app)).into()
     }
 
     /// Returns the data sets of a project's preview and site, in the order of their channel ids.
@@ -57,7 +57,7 @@ impl TryFrom<String> for Collection {
 
         Err(format!(
             "`{}` is no collection's name, which has 1 to {max} of A-Z, a-z, 0-9, _ and -",
-            title(&name, 80)
+            single_line(&name, 80)
         ))
     }
 }

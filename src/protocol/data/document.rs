@@ -12,8 +12,7 @@ use crate::protocol::ids::{DocumentId, UserId};
 use crate::protocol::text::to_json;
 
 /// The fields that the server adds to every document, beside its id.
-// RENAME SYSTEM_FIELDS
-pub const OWN_FIELDS: [&str; 5] = [
+pub const SYSTEM_FIELDS: [&str; 5] = [
     "_version",
     "_createdAt",
     "_updatedAt",
@@ -53,8 +52,7 @@ pub struct Document {
 
 /// Why an operation on a document is refused.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-// RENAME DataError
-pub enum DataRefusal {
+pub enum DocumentError {
     #[error("there is no such document")]
     Missing,
     #[error("only the document's creator can change it")]
@@ -95,8 +93,8 @@ impl TryFrom<Fields> for Document {
 }
 
 /// Checks that a document may have these fields, and returns the JSON that is stored for them.
-pub fn document_body(fields: &Fields) -> Result<String, DataRefusal> {
-    let refuse = |message: String| Err(DataRefusal::Invalid(message));
+pub fn document_body(fields: &Fields) -> Result<String, DocumentError> {
+    let refuse = |message: String| Err(DocumentError::Invalid(message));
     if fields.len() > limits::DOCUMENT_FIELDS {
         return refuse(format!(
             "a document may have {} fields at most",
@@ -124,7 +122,7 @@ pub fn document_body(fields: &Fields) -> Result<String, DataRefusal> {
 
     let body = to_json(fields);
     if body.len() > limits::DOCUMENT_BYTES {
-        return Err(DataRefusal::TooLarge);
+        return Err(DocumentError::TooLarge);
     }
     Ok(body)
 }

@@ -26,8 +26,7 @@ pub enum DataEvent {
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(tag = "type", rename_all = "lowercase")]
 #[schema(as = DataNews)]
-// RENAME DataStreamEvent
-pub enum DataNews {
+pub enum DataStreamEvent {
     Document {
         collection: Collection,
         id: DocumentId,

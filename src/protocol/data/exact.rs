@@ -25,8 +25,7 @@ pub struct ExactJson(Box<RawValue>);
 
 impl ExactJson {
     /// Wraps text that was checked and compacted before it was stored.
-    // RENAME from_stored
-    pub fn stored(text: Box<RawValue>) -> Self {
+    pub fn from_stored(text: Box<RawValue>) -> Self {
         Self(text)
     }
 

@@ -9,10 +9,9 @@ mod rules;
 mod site_rules;
 
 pub use self::collection::{Collection, CollectionOverview, DataFormat, DataOverview, DataSet};
-pub use self::document::{DataRefusal, Document, Fields, OWN_FIELDS, document_body};
-pub use self::event::{DataEvent, DataNews, DocumentChange};
+pub use self::document::{Document, DocumentError, Fields, SYSTEM_FIELDS, document_body};
+pub use self::event::{DataEvent, DataStreamEvent, DocumentChange};
 pub use self::exact::ExactJson;
-pub use self::query::{Condition, DataQuery, ListParams, Place};
-pub use self::rules::{RULES_FILE, Reach, Rights, Rule, Rules, Who};
+pub use self::query::{Condition, DataQuery, ListParams, SortPosition};
+pub use self::rules::{CollectionRights, DocumentScope, RULES_FILE, Rule, Rules, Who};
 pub use self::site_rules::{OPENS_DATA, Opening, SiteAccess};
-

@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 use super::{ExactJson, Fields};
 use crate::limits;
 use crate::protocol::ids::DocumentId;
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 /// The query string of a request for a list of documents.
 #[derive(Default, Deserialize, IntoParams)]
@@ -37,7 +37,7 @@ pub struct DataQuery {
     pub descending: bool,
     pub limit: usize,
     /// The last document of the page before.
-    pub after: Option<Place>,
+    pub after: Option<SortPosition>,
 }
 
 /// A test of one field. Null also stands for a missing field.
@@ -52,13 +52,11 @@ pub enum Condition {
 /// A document's position in a sorted list: the sort key of its field, which is empty if it lacks
 /// the field, and its id.
 #[derive(Clone, Debug)]
-// RENAME SortPosition
-pub struct Place(pub Vec<u8>, pub DocumentId);
+pub struct SortPosition(pub Vec<u8>, pub DocumentId);
 
 impl ListParams {
     /// Checks the parameters. An error has the name of the invalid parameter, and a message.
-    // RENAME into_query
-    pub fn query(self) -> Result<DataQuery, (&'static str, String)> {
+    pub fn into_query(self) -> Result<DataQuery, (&'static str, String)> {
         let limit = self.limit.unwrap_or(limits::LIST_PAGE);
         if !(1..=limits::DOCUMENT_PAGE).contains(&limit) {
             return Err((
@@ -90,7 +88,7 @@ impl ListParams {
         if let Some(cursor) = self.cursor
             && !cursor.is_empty()
         {
-            let Some(position) = Place::parse(&cursor) else {
+            let Some(position) = SortPosition::parse(&cursor) else {
                 return Err(("cursor", "`cursor` is not the `next` of a page".to_owned()));
             };
             query.after = Some(position);
@@ -100,7 +98,7 @@ impl ListParams {
     }
 }
 
-impl Place {
+impl SortPosition {
     /// Returns the cursor of the page that follows this position.
     pub fn cursor(&self) -> String {
         format!("{}.{}", hex::encode(&self.0), self.1)
@@ -121,7 +119,7 @@ fn check_field(name: &str) -> Result<String, String> {
     if name.is_empty() || !is_indexed {
         return Err(format!(
             "documents cannot be found or ordered by `{}`",
-            title(name, 80)
+            single_line(name, 80)
         ));
     }
     Ok(name.to_owned())
@@ -143,10 +141,10 @@ fn parse_conditions(text: &str) -> Result<Vec<(String, Condition)>, String> {
         }
     }
 
-    if conditions.len() > limits::CONDITIONS {
+    if conditions.len() > limits::QUERY_CONDITIONS {
         return Err(format!(
             "`where` may have {} conditions at most",
-            limits::CONDITIONS
+            limits::QUERY_CONDITIONS
         ));
     }
 
@@ -172,7 +170,7 @@ fn parse_condition(operator: &str, operand: ExactJson) -> Result<Condition, Stri
         _ => {
             return Err(format!(
                 "`{}` is no operator; they are eq, ne, lt, lte, gt, gte and in",
-                title(operator, 40)
+                single_line(operator, 40)
             ));
         }
     };

@@ -45,11 +45,9 @@ pub struct Rules(pub BTreeMap<Collection, Rule>);
 
 /// Which of a collection's documents a right applies to.
 #[derive(Clone, Debug, PartialEq)]
-// RENAME DocumentScope
-pub enum Reach {
+pub enum DocumentScope {
     None,
-    // RENAME CreatedBy
-    MadeBy(UserId),
+    CreatedBy(UserId),
     All,
 }
 
@@ -58,10 +56,9 @@ pub enum Reach {
 /// Creating a document needs any scope for writing. Changing or deleting one needs both scopes to
 /// cover it.
 #[derive(Clone, Debug, PartialEq)]
-// RENAME CollectionRights
-pub struct Rights {
-    pub read: Reach,
-    pub write: Reach,
+pub struct CollectionRights {
+    pub read: DocumentScope,
+    pub write: DocumentScope,
 }
 
 impl Rules {
@@ -80,41 +77,40 @@ impl Rules {
     }
 
     /// Returns a collection's rule, or the default if it has none.
-    // RENAME rule_for
-    pub fn of(&self, collection: &Collection) -> Rule {
+    pub fn rule_for(&self, collection: &Collection) -> Rule {
         self.0.get(collection).copied().unwrap_or_default()
     }
 
     /// Returns what a visitor may do in a collection. `member` is `None` if they are not signed in.
-    pub fn rights(&self, collection: &Collection, member: Option<&UserId>) -> Rights {
+    pub fn rights(&self, collection: &Collection, member: Option<&UserId>) -> CollectionRights {
         let reach = |who| match (who, member) {
-            (Who::Anyone, _) | (Who::Members, Some(_)) => Reach::All,
-            (Who::Creator, Some(member)) => Reach::MadeBy(member.clone()),
-            (_, None) => Reach::None,
+            (Who::Anyone, _) | (Who::Members, Some(_)) => DocumentScope::All,
+            (Who::Creator, Some(member)) => DocumentScope::CreatedBy(member.clone()),
+            (_, None) => DocumentScope::None,
         };
 
-        let Rule { read, write } = self.of(collection);
-        Rights {
+        let Rule { read, write } = self.rule_for(collection);
+        CollectionRights {
             read: reach(read),
             write: reach(write),
         }
     }
 }
 
-impl Rights {
+impl CollectionRights {
     /// The right to read and write every document.
     pub const ALL: Self = Self {
-        read: Reach::All,
-        write: Reach::All,
+        read: DocumentScope::All,
+        write: DocumentScope::All,
     };
 }
 
-impl Reach {
+impl DocumentScope {
     /// Returns whether this includes a document that was created by `creator`.
     pub fn covers(&self, creator: Option<&UserId>) -> bool {
         match self {
             Self::None => false,
-            Self::MadeBy(member) => creator == Some(member),
+            Self::CreatedBy(member) => creator == Some(member),
             Self::All => true,
         }
     }
@@ -187,7 +183,7 @@ mod tests {
             br#"{"tasks": "creator"}"#,
         ] {
             assert_eq!(
-                Rules::parse(bytes).unwrap().of(&tasks),
+                Rules::parse(bytes).unwrap().rule_for(&tasks),
                 Rule {
                     read: Who::Creator,
                     write: Who::Creator
@@ -197,7 +193,7 @@ mod tests {
         assert_eq!(
             Rules::parse(br#"{"tasks": {"write": "anyone"}}"#)
                 .unwrap()
-                .of(&tasks)
+                .rule_for(&tasks)
                 .read,
             Who::Members
         );

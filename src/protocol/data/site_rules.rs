@@ -83,9 +83,12 @@ impl Rules {
     /// is admitted.
     pub fn after_rollback(&self, older: &Self) -> Self {
         let collections: BTreeSet<_> = self.0.keys().chain(older.0.keys()).collect();
-        let narrowed = collections
-            .into_iter()
-            .map(|name| (name.clone(), self.of(name).narrower(older.of(name))));
+        let narrowed = collections.into_iter().map(|name| {
+            (
+                name.clone(),
+                self.rule_for(name).narrower(older.rule_for(name)),
+            )
+        });
         Self(narrowed.collect())
     }
 
@@ -104,8 +107,8 @@ impl SiteAccess<'_> {
     pub fn openings(&self, after: &Self, collection: &Collection, documents: i64) -> Vec<Opening> {
         let mut openings = Vec::new();
         for operation in [DataOperation::Read, DataOperation::Change] {
-            let from = self.rules.of(collection).who_may(operation);
-            let to = after.rules.of(collection).who_may(operation);
+            let from = self.rules.rule_for(collection).who_may(operation);
+            let to = after.rules.rule_for(collection).who_may(operation);
 
             // A wider rule counts even behind a narrow audience, since the audience can be changed
             // at any time.
@@ -171,7 +174,7 @@ impl fmt::Display for Opening {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::data::Reach;
+    use crate::protocol::data::DocumentScope;
     use crate::protocol::ids::UserId;
 
     const WORDS: [Who; 3] = [Who::Creator, Who::Members, Who::Anyone];
@@ -195,7 +198,7 @@ mod tests {
         let other = UserId::generate();
         let may = |visitor| {
             let rights = rules.rights(&notes(), visitor);
-            let covers = |reach: &Reach| reach.covers(Some(&creator));
+            let covers = |reach: &DocumentScope| reach.covers(Some(&creator));
             [
                 covers(&rights.read),
                 covers(&rights.read) && covers(&rights.write),

@@ -74,7 +74,7 @@ pub enum BatchError {
     Untyped(usize),
     #[error("a batch has at most {} events", limits::BATCH_EVENTS)]
     TooMany,
-    #[error("events[{0}] is more than {max} bytes of JSON", max = limits::PUBLISHED_BYTES)]
+    #[error("events[{0}] is more than {max} bytes of JSON", max = limits::PUBLISHED_EVENT_BYTES)]
     TooLarge(usize),
     #[error(
         "the type of events[{0}] has more than {max} characters",
@@ -167,8 +167,8 @@ impl<'a> PublishedEvent<'a> {
             return Err(BatchError::LongType(index));
         }
 
-        if json.get().len() > limits::PUBLISHED_BYTES
-            && compact(json).len() > limits::PUBLISHED_BYTES
+        if json.get().len() > limits::PUBLISHED_EVENT_BYTES
+            && compact(json).len() > limits::PUBLISHED_EVENT_BYTES
         {
             return Err(BatchError::TooLarge(index));
         }

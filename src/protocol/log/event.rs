@@ -8,14 +8,14 @@ use crate::limits;
 use crate::protocol::billing::Quote;
 use crate::protocol::ids::BuildId;
 use crate::protocol::runs::{Attachment, Problem, Report};
-use crate::protocol::sites::SiteNews;
+use crate::protocol::sites::SiteEvent;
 use crate::protocol::text::{shorten, to_json};
 
 /// One entry of a run's log. On the wire it also has `seq` and `at`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     #[serde(flatten)]
-    pub body: Body,
+    pub body: EventBody,
     /// The id of the step that the event belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
@@ -24,9 +24,7 @@ pub struct Event {
 /// What an event says. Its `type` tells which fields it has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
-#[schema(as = EventBody)]
-// RENAME EventBody
-pub enum Body {
+pub enum EventBody {
     /// The run's status changed.
     Status(StatusChange),
     /// The user's message that started the run.
@@ -50,9 +48,9 @@ pub enum Body {
     /// A tool call started or ended.
     Tool(ToolUse),
     /// A build for the preview is ready.
-    Build(BuildNews),
+    Build(BuildEvent),
     /// The published site moved to a build.
-    Site(SiteNews),
+    Site(SiteEvent),
     /// A quote. It is sent when the quote is made, and again when it is decided or expires.
     Assets { quote: Quote },
     /// A step was added, or its state changed.
@@ -84,8 +82,7 @@ pub enum Body {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[schema(as = BuildNews)]
-// RENAME BuildEvent
-pub struct BuildNews {
+pub struct BuildEvent {
     pub build_id: BuildId,
     /// True if the app is built, but the preview has not moved to it yet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -108,7 +105,7 @@ pub enum FileState {
     Discarded,
 }
 
-impl Body {
+impl EventBody {
     /// Creates a `progress` event, whose text is cut if it is long.
     pub fn progress(text: &str) -> Self {
         Self::Progress {
@@ -155,8 +152,8 @@ impl Body {
     }
 }
 
-impl From<Body> for Event {
-    fn from(body: Body) -> Self {
+impl From<EventBody> for Event {
+    fn from(body: EventBody) -> Self {
         Self { body, step: None }
     }
 }
@@ -170,8 +167,8 @@ impl From<Event> for RawEvent {
     }
 }
 
-impl From<Body> for RawEvent {
-    fn from(body: Body) -> Self {
+impl From<EventBody> for RawEvent {
+    fn from(body: EventBody) -> Self {
         Event::from(body).into()
     }
 }

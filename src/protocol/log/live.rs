@@ -70,12 +70,11 @@ pub struct Accepted {
 impl RunScope {
     /// Returns how long a token with this scope is valid, when it is for a viewer, a relay or the
     /// meter.
-    // RENAME lifetime
-    pub fn life(self) -> Duration {
+    pub fn lifetime(self) -> Duration {
         if self == Self::Subscribe {
-            limits::SUBSCRIBE_LIFE
+            limits::SUBSCRIBE_TOKEN_TTL
         } else {
-            limits::RELAY_LIFE
+            limits::RELAY_TOKEN_TTL
         }
     }
 }

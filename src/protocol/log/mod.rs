@@ -14,7 +14,7 @@ mod transcript;
 mod usage;
 
 pub use self::batch::{Batch, BatchError};
-pub use self::event::{Body, BuildNews, Event, FileState};
+pub use self::event::{BuildEvent, Event, EventBody, FileState};
 pub use self::live::{Accepted, Live, NewBatch, RunScope, RunToken};
 pub use self::status::{Status, StatusChange};
 pub use self::step::{State, Step, ToolUse};
@@ -22,4 +22,3 @@ pub use self::stored::{RawEvent, StoredEvent};
 pub use self::summary::{HISTORY_MILLIS, Summary, TimedStep, UsageTotal};
 pub use self::transcript::Transcript;
 pub use self::usage::{Tokens, Usage, UsageSource};
-

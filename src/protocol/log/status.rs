@@ -56,8 +56,7 @@ impl Status {
 
 impl StatusChange {
     /// Creates a change to `status` with no reason.
-    // RENAME new
-    pub fn to(status: Status) -> Self {
+    pub fn new(status: Status) -> Self {
         Self {
             status,
             reason: None,
@@ -67,11 +66,10 @@ impl StatusChange {
     }
 
     /// Creates a change to `status` with a reason code.
-    // RENAME with_reason
-    pub fn because(status: Status, reason: &str) -> Self {
+    pub fn with_reason(status: Status, reason: &str) -> Self {
         Self {
             reason: Some(reason.to_owned()),
-            ..Self::to(status)
+            ..Self::new(status)
         }
     }
 
@@ -80,7 +78,7 @@ impl StatusChange {
         let error = Some(excerpt(&error.to_string(), limits::PROBLEM_CHARS));
         Self {
             error,
-            ..Self::because(Status::Failed, reason)
+            ..Self::with_reason(Status::Failed, reason)
         }
     }
 }

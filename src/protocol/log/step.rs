@@ -27,8 +27,7 @@ impl State {
     }
 
     /// Returns the state of something that has ended, in success or in failure.
-    // RENAME from_success
-    pub fn ended(succeeded: bool) -> Self {
+    pub fn from_success(succeeded: bool) -> Self {
         if succeeded {
             Self::Succeeded
         } else {
@@ -99,8 +98,7 @@ pub struct ToolUse {
 impl ToolUse {
     /// Returns whether a text log shows this call: it has ended, and it says more than the `file`
     /// and `problem` events beside it.
-    // RENAME is_shown_in_log
-    pub fn is_worth_a_line(&self) -> bool {
+    pub fn is_shown_in_log(&self) -> bool {
         self.state != State::Running
             && !matches!(self.name.as_str(), "write" | "edit" | "delete" | "unknown")
     }

@@ -28,14 +28,12 @@ pub struct StoredEvent {
 
 impl StoredEvent {
     /// Parses the event. Returns `None` if it does not have the form of an [`Event`].
-    // RENAME parse
-    pub fn typed(&self) -> Option<Event> {
+    pub fn parse(&self) -> Option<Event> {
         serde_json::from_slice(&self.raw.json).ok()
     }
 
     /// Returns the events as a JSON array, in the form that clients receive.
-    // RENAME to_wire_list
-    pub fn wire_list(events: &[Self]) -> String {
+    pub fn to_wire_list(events: &[Self]) -> String {
         let mut list = b"[".to_vec();
         for (index, event) in events.iter().enumerate() {
             if index > 0 {
@@ -47,8 +45,7 @@ impl StoredEvent {
     }
 
     /// Returns the JSON that clients receive: the stored object with `seq` and `at` added.
-    // RENAME to_wire
-    pub fn wire(&self) -> String {
+    pub fn to_wire(&self) -> String {
         let mut json = Vec::new();
         self.write_wire(&mut json);
         String::from_utf8_lossy(&json).into_owned()

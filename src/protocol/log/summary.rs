@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Body, State, Status, StatusChange, Step, Tokens, Usage, UsageSource};
+use super::{EventBody, State, Status, StatusChange, Step, Tokens, Usage, UsageSource};
 use crate::limits;
 use crate::protocol::billing::Quote;
 use crate::protocol::ids::Micros;
@@ -90,27 +90,29 @@ impl Summary {
     }
 
     /// Applies one event, which happened at the time `at`.
-    pub fn apply(&mut self, body: Body, at: i64) {
+    pub fn apply(&mut self, body: EventBody, at: i64) {
         match body {
-            Body::Status(change) => self.apply_status(change, at),
-            Body::Progress { text } => self.progress = Some(shorten(&text, limits::PROGRESS_CHARS)),
-            Body::Assets { quote } => self.quote = Some(quote),
-            Body::Report(report) => self.report = Some(report),
-            Body::Step(step) => self.apply_step(step, at),
-            Body::Usage(usage) => self.apply_usage(&usage),
+            EventBody::Status(change) => self.apply_status(change, at),
+            EventBody::Progress { text } => {
+                self.progress = Some(shorten(&text, limits::PROGRESS_CHARS))
+            }
+            EventBody::Assets { quote } => self.quote = Some(quote),
+            EventBody::Report(report) => self.report = Some(report),
+            EventBody::Step(step) => self.apply_step(step, at),
+            EventBody::Usage(usage) => self.apply_usage(&usage),
             _ => {}
         }
     }
 
     /// Applies one event of a mirror, whose run starts and ends when its work did.
-    pub fn apply_mirrored(&mut self, body: Body, at: i64) {
+    pub fn apply_mirrored(&mut self, body: EventBody, at: i64) {
         let is_work = match &body {
-            Body::Step(step) => self.moves_step(step),
-            Body::Progress { .. } | Body::Usage(_) => true,
+            EventBody::Step(step) => self.moves_step(step),
+            EventBody::Progress { .. } | EventBody::Usage(_) => true,
             _ => false,
         };
 
-        let is_end = matches!(&body, Body::Status(change) if change.status.is_terminal());
+        let is_end = matches!(&body, EventBody::Status(change) if change.status.is_terminal());
 
         self.apply(body, at);
         if is_work {
@@ -175,8 +177,7 @@ impl Summary {
     }
 
     /// Puts an omitted step back in the list, so that an event can update it.
-    // RENAME restore_omitted
-    pub fn take_back(&mut self, omitted: TimedStep) {
+    pub fn restore_omitted(&mut self, omitted: TimedStep) {
         self.steps.push(omitted);
         self.steps_omitted -= 1;
     }
@@ -211,14 +212,14 @@ impl Summary {
     pub fn unmetered(&self) -> Option<Tokens> {
         // The two may split their input differently between cached and other tokens.
         let without_split = |tokens: Tokens| Tokens {
-            input: tokens.prompt(),
+            input: tokens.total_input(),
             output: tokens.output,
             ..Tokens::default()
         };
 
         let reported = without_split(self.reported?.tokens);
         let metered = without_split(self.metered.unwrap_or_default().tokens);
-        let excess = reported.beyond(metered);
+        let excess = reported.excess_over(metered);
         (excess != Tokens::default()).then_some(excess)
     }
 
@@ -346,7 +347,7 @@ mod tests {
     use crate::protocol::log::{RawEvent, StoredEvent};
 
     /// Returns an event's typed body, or none if it is malformed.
-    fn parse(event: &Value) -> Option<Body> {
+    fn parse(event: &Value) -> Option<EventBody> {
         let raw = RawEvent {
             kind: event["type"].as_str().unwrap().into(),
             json: event.to_string().into(),
@@ -357,7 +358,7 @@ mod tests {
             raw,
         };
 
-        stored.typed().map(|event| event.body)
+        stored.parse().map(|event| event.body)
     }
 
     /// Folds events that happen at the times 1, 2, 3 and so on.

@@ -3,8 +3,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Body, Event, FileState};
-use crate::protocol::text::{tail, word};
+use super::{Event, EventBody, FileState};
+use crate::protocol::text::{tail, wire_name};
 
 /// The bytes that are set aside for the line that heads an attempt.
 const HEADING_BYTES: usize = 80;
@@ -46,10 +46,10 @@ impl Transcript {
     /// Adds the run's next event, if it belongs in this transcript.
     pub fn apply(&mut self, event: &Event) {
         match &event.body {
-            Body::Step(step) if self.step.as_ref() == Some(&step.id) => {
+            EventBody::Step(step) if self.step.as_ref() == Some(&step.id) => {
                 self.start_attempt(step.attempt)
             }
-            Body::Step(_) | Body::Status(_) => {}
+            EventBody::Step(_) | EventBody::Status(_) => {}
             body if event.step == self.step => self.append(body),
             _ => {}
         }
@@ -101,7 +101,7 @@ impl Transcript {
     }
 
     /// Adds an event's text to the newest attempt.
-    fn append(&mut self, body: &Body) {
+    fn append(&mut self, body: &EventBody) {
         let mid_line = self
             .attempts
             .back()
@@ -161,7 +161,7 @@ fn ends_mid_line(text: &str) -> bool {
     !text.is_empty() && !text.ends_with('\n')
 }
 
-impl Body {
+impl EventBody {
     /// Returns the event as a text log shows it, or `None` if a log leaves it out.
     ///
     /// Prose and command output are passed on as they are. Anything else takes a line of its own,
@@ -185,22 +185,22 @@ impl Body {
                 format!(
                     "[{} {}] attempt {}",
                     step.id,
-                    word(step.state),
+                    wire_name(step.state),
                     step.attempt
                 )
             }
-            Self::Step(step) => format!("[{} {}]", step.id, word(step.state)),
+            Self::Step(step) => format!("[{} {}]", step.id, wire_name(step.state)),
             Self::File { path, state, .. } if *state != FileState::Writing => {
-                format!("[{}] {path}", word(state))
+                format!("[{}] {path}", wire_name(state))
             }
-            Self::Tool(tool) if tool.is_worth_a_line() => {
-                format!("[{} {}] {}", tool.name, word(tool.state), tool.detail)
+            Self::Tool(tool) if tool.is_shown_in_log() => {
+                format!("[{} {}] {}", tool.name, wire_name(tool.state), tool.detail)
             }
-            Self::Problem(problem) => format!("[{}] {problem}", word(problem.severity)),
+            Self::Problem(problem) => format!("[{}] {problem}", wire_name(problem.severity)),
             Self::Assets { quote } => {
                 format!(
                     "[quote {}] {} ({})",
-                    word(quote.state),
+                    wire_name(quote.state),
                     quote.description,
                     quote.cost_micros
                 )
@@ -224,7 +224,7 @@ mod tests {
         let mut transcript = Transcript::new(Some("a".into()), 4096);
         for (attempt, lines) in (1..).zip(attempts) {
             transcript.apply(
-                &Body::Step(Step {
+                &EventBody::Step(Step {
                     attempt,
                     ..Step::new("a", "A", State::Running)
                 })
@@ -232,13 +232,13 @@ mod tests {
             );
             for line in 0..*lines {
                 transcript.apply(
-                    &Body::Log {
+                    &EventBody::Log {
                         text: format!("é {attempt} {line:04}\n"),
                     }
                     .in_step("a"),
                 );
                 transcript.apply(
-                    &Body::Log {
+                    &EventBody::Log {
                         text: "another step's\n".into(),
                     }
                     .in_step("b"),

@@ -17,8 +17,7 @@ pub struct Tokens {
 
 impl Tokens {
     /// Returns the count of all input tokens, cached or not.
-    // RENAME total_input
-    pub fn prompt(self) -> i64 {
+    pub fn total_input(self) -> i64 {
         self.input
             .saturating_add(self.cache_read)
             .saturating_add(self.cache_write)
@@ -33,8 +32,7 @@ impl Tokens {
     }
 
     /// Returns by how much each bucket exceeds that of `other`, or 0 where it does not.
-    // RENAME excess_over
-    pub fn beyond(self, other: Self) -> Self {
+    pub fn excess_over(self, other: Self) -> Self {
         self.zip_with(other, |own, other| own.saturating_sub(other).max(0))
     }
 

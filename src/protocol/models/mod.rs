@@ -6,5 +6,4 @@ mod settings;
 
 pub use self::admin::{ModelChange, ModelDetails, ModelSource};
 pub use self::api::{KnownProvider, Model, NewModel};
-pub use self::settings::{Allowance, Api, Edits, Finish, ModelSettings};
-
+pub use self::settings::{Api, Edits, FinishReason, ModelSettings, ProviderFeature};

@@ -40,15 +40,14 @@ pub struct ModelSettings {
     pub pattern: Option<String>,
     /// The provider features that outside agents may use with this model.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub allow: Vec<Allowance>,
+    pub allow: Vec<ProviderFeature>,
 }
 
 /// A provider feature that the meter keeps from outside agents, unless the model's settings allow
 /// it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-// RENAME ProviderFeature
-pub enum Allowance {
+pub enum ProviderFeature {
     /// Tools that the provider runs: search, fetch, code execution and remote MCP.
     Tools,
     /// Content that the provider fetches from a URL.
@@ -83,8 +82,7 @@ pub enum Edits {
 /// Why a reply ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-// RENAME FinishReason
-pub enum Finish {
+pub enum FinishReason {
     /// The model finished.
     #[default]
     Stop,
@@ -119,15 +117,14 @@ impl ModelSettings {
     /// Returns the price that was set, or else the built-in one. The built-in price is never
     /// stored, so that a release can correct it.
     pub fn price(&self) -> Option<Price> {
-        self.price.or_else(|| Price::known(&self.name))
+        self.price.or_else(|| Price::built_in(&self.name))
     }
 
     /// Returns whether `name` matches the model's `pattern`.
     ///
     /// Only a plain name can match, because a suffix such as OpenRouter's `:online` would turn on a
     /// provider's tool.
-    // RENAME matches_pattern
-    pub fn matches(&self, name: &str) -> bool {
+    pub fn matches_pattern(&self, name: &str) -> bool {
         let Some(pattern) = &self.pattern else {
             return false;
         };
@@ -156,8 +153,7 @@ impl ModelSettings {
     }
 
     /// Returns the first setting that is invalid, and what it has to be.
-    // RENAME invalid_setting
-    pub fn fault(&self) -> Option<(&'static str, &'static str)> {
+    pub fn invalid_setting(&self) -> Option<(&'static str, &'static str)> {
         if self.name.trim().is_empty() {
             Some(("name", "must be the provider's id for the model"))
         } else if self
@@ -172,7 +168,7 @@ impl ModelSettings {
             Some(("context_tokens", "must be at least 2048"))
         } else if !(1..self.context_tokens()).contains(&self.output_tokens()) {
             Some(("output_tokens", "must be above 0 and below context_tokens"))
-        } else if self.price.is_some_and(|price| !price.is_sane()) {
+        } else if self.price.is_some_and(|price| !price.is_valid()) {
             Some((
                 "price",
                 "must be from 0 to 1000000 dollars per million tokens",

@@ -7,5 +7,5 @@ pub use self::status::{
     ModelFailure, Operations, QueueDepth, Readiness, ReadyCheck, RunTrace, WorkerState,
 };
 pub use self::webhook::{
-    DeliveryState, NewWebhook, Notification, Occasion, RunNotice, Webhook, WebhookDelivery,
+    DeliveryState, NewWebhook, Notification, RunNotice, Webhook, WebhookDelivery, WebhookEvent,
 };

@@ -11,8 +11,7 @@ use crate::protocol::runs::RunKind;
 /// The type of event that a webhook is notified of.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Occasion)]
-// RENAME WebhookEvent
-pub enum Occasion {
+pub enum WebhookEvent {
     #[serde(rename = "run.succeeded")]
     Succeeded,
     #[serde(rename = "run.failed")]
@@ -32,7 +31,7 @@ pub struct NewWebhook {
     pub url: String,
     /// The events to send. All of them if left out or empty.
     #[serde(default)]
-    pub events: Vec<Occasion>,
+    pub events: Vec<WebhookEvent>,
 }
 
 /// An address that is notified when runs end or wait.
@@ -42,7 +41,7 @@ pub struct NewWebhook {
 pub struct Webhook {
     pub id: WebhookId,
     pub url: String,
-    pub events: Vec<Occasion>,
+    pub events: Vec<WebhookEvent>,
     /// The secret that signs the notifications. It is returned only when the webhook is created.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
@@ -53,7 +52,7 @@ pub struct Webhook {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Notification {
     #[serde(rename = "type")]
-    pub occasion: Occasion,
+    pub occasion: WebhookEvent,
     /// When it happened, in ISO 8601, as Standard Webhooks has it.
     pub timestamp: String,
     /// The run, or null for a `ping`.
@@ -102,10 +101,9 @@ pub enum DeliveryState {
     Failed,
 }
 
-impl Occasion {
+impl WebhookEvent {
     /// The events that a webhook can subscribe to.
-    // RENAME RUN_EVENTS
-    pub const OF_RUNS: [Self; 4] = [
+    pub const RUN_EVENTS: [Self; 4] = [
         Self::Succeeded,
         Self::Failed,
         Self::Cancelled,
@@ -113,8 +111,7 @@ impl Occasion {
     ];
 
     /// Returns the event that is sent when a run reaches `status`, if there is one.
-    // RENAME for_status
-    pub fn of(status: Status) -> Option<Self> {
+    pub fn for_status(status: Status) -> Option<Self> {
         match status {
             Status::Succeeded => Some(Self::Succeeded),
             Status::Failed => Some(Self::Failed),
@@ -127,7 +124,7 @@ impl Occasion {
 
 impl Notification {
     /// Creates a notification of something that happened at the time `at`.
-    pub fn new(occasion: Occasion, at: i64, data: Option<RunNotice>) -> Self {
+    pub fn new(occasion: WebhookEvent, at: i64, data: Option<RunNotice>) -> Self {
         let time = chrono::DateTime::from_timestamp_millis(at).unwrap_or_default();
         Self {
             occasion,

@@ -34,8 +34,7 @@ pub enum PathError {
 
 /// Why a tree cannot take a file.
 #[derive(Debug, PartialEq, thiserror::Error)]
-// RENAME TreeError
-pub enum NoRoom {
+pub enum TreeError {
     #[error("a file may hold {} MiB at most", limits::FILE_BYTES >> 20)]
     FileSize,
     #[error(
@@ -88,8 +87,7 @@ impl ProjectPath {
     }
 
     /// Wraps a path that is written in our own source, without checking it.
-    // RENAME from_static
-    pub fn known(path: &'static str) -> Self {
+    pub fn from_static(path: &'static str) -> Self {
         Self(path.to_owned())
     }
 

@@ -72,8 +72,7 @@ pub struct Branches {
 
 /// The state of a remote branch at a push or a pull. It is stored in a run's input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-// RENAME SyncPoint
-pub struct Synced {
+pub struct SyncPoint {
     pub url: String,
     pub branch: String,
     pub commit: String,
@@ -83,7 +82,7 @@ pub struct Synced {
 
 /// What a project remembers of a branch's last push or pull.
 pub struct BranchSync {
-    pub synced: Synced,
+    pub synced: SyncPoint,
     pub synced_at: i64,
     pub last_push: Option<LastPush>,
 }

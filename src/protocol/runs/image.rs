@@ -45,8 +45,7 @@ pub enum ImageError {
 
 impl NewImage {
     /// Encodes an image file for a request.
-    // RENAME from_bytes
-    pub fn of(name: &str, bytes: &[u8]) -> Self {
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Self {
         Self::Named {
             name: Some(name.to_owned()),
             data: BASE64_STANDARD.encode(bytes),
@@ -75,14 +74,16 @@ impl NewImage {
         let bytes = BASE64_STANDARD
             .decode(data)
             .map_err(|_| ImageError::Encoding)?;
-        Ok((Attachment::of(name.unwrap_or_default(), &bytes)?, bytes))
+        Ok((
+            Attachment::from_bytes(name.unwrap_or_default(), &bytes)?,
+            bytes,
+        ))
     }
 }
 
 impl Attachment {
     /// Checks and describes an image. Its type is read from the bytes, whatever the name says.
-    // RENAME from_bytes
-    pub fn of(name: &str, bytes: &[u8]) -> Result<Self, ImageError> {
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self, ImageError> {
         if bytes.len() > limits::IMAGE_BYTES {
             return Err(ImageError::TooLarge);
         }

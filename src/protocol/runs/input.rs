@@ -3,9 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attachment, Mirrored, Operation, RunKind};
+use super::{Attachment, MirrorSettings, Operation, RunKind};
 use crate::protocol::ids::{Digest, Micros};
-use crate::protocol::projects::{ProjectPath, Synced};
+use crate::protocol::projects::{ProjectPath, SyncPoint};
 use crate::protocol::sites::Audience;
 
 /// Everything that a worker needs to start a run.
@@ -14,7 +14,7 @@ use crate::protocol::sites::Audience;
 pub struct RunInput {
     /// The user's message, or a description of the job.
     pub content: String,
-    pub source: Source,
+    pub source: RunSource,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Attachment>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -28,8 +28,7 @@ pub struct RunInput {
 /// Where a run's work comes from. The variants from `Edit` to `Package` call no model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-// RENAME RunSource
-pub enum Source {
+pub enum RunSource {
     /// An outside agent in the sandbox, with the model that it is told to use, if the server has
     /// any.
     Builder { id: String, model: Option<String> },
@@ -69,7 +68,7 @@ pub enum Source {
     /// Rewrites a prompt with this model. The run has no project.
     Enhance(String),
     /// Records a run that happens elsewhere. It has no project and no worker.
-    Mirror(Mirrored),
+    Mirror(MirrorSettings),
 }
 
 /// The files of an archive, a repository or a pull, once they are stored.
@@ -80,12 +79,12 @@ pub struct Import {
     /// Notes for the user about what was left out.
     pub notes: Vec<String>,
     /// For a pull, the state of the remote branch.
-    pub synced: Option<Synced>,
+    pub synced: Option<SyncPoint>,
 }
 
 impl RunInput {
     /// Creates an input with no images and no budget.
-    pub fn new(content: String, source: Source) -> Self {
+    pub fn new(content: String, source: RunSource) -> Self {
         Self {
             content,
             source,
@@ -98,47 +97,48 @@ impl RunInput {
     /// Returns who does the run's work.
     pub fn kind(&self) -> RunKind {
         match self.source {
-            Source::Edit { .. }
-            | Source::Restore(_)
-            | Source::Rebuild { .. }
-            | Source::ShowDraft
-            | Source::Import(_)
-            | Source::Publish { .. }
-            | Source::Package { .. } => RunKind::Edit,
-            Source::Mirror(_) => RunKind::Mirror,
-            Source::Builder { .. } => RunKind::Builder,
-            Source::Model(_) | Source::Recording(_) | Source::Enhance(_) => RunKind::Agent,
+            RunSource::Edit { .. }
+            | RunSource::Restore(_)
+            | RunSource::Rebuild { .. }
+            | RunSource::ShowDraft
+            | RunSource::Import(_)
+            | RunSource::Publish { .. }
+            | RunSource::Package { .. } => RunKind::Edit,
+            RunSource::Mirror(_) => RunKind::Mirror,
+            RunSource::Builder { .. } => RunKind::Builder,
+            RunSource::Model(_) | RunSource::Recording(_) | RunSource::Enhance(_) => RunKind::Agent,
         }
     }
 
     /// Returns what the run was asked to do, as the API names it.
     pub fn operation(&self) -> Operation {
         match self.source {
-            Source::Model(_) | Source::Recording(_) | Source::Builder { .. } => Operation::Message,
-            Source::Enhance(_) => Operation::Enhance,
-            Source::Edit { .. } => Operation::Save,
-            Source::Restore(_) => Operation::Restore,
-            Source::Import(_) => Operation::Import,
-            Source::Rebuild { .. } => Operation::Rebuild,
-            Source::ShowDraft => Operation::ShowDraft,
-            Source::Publish { .. } => Operation::Publish,
-            Source::Package { .. } => Operation::Export,
-            Source::Mirror(_) => Operation::Mirror,
+            RunSource::Model(_) | RunSource::Recording(_) | RunSource::Builder { .. } => {
+                Operation::Message
+            }
+            RunSource::Enhance(_) => Operation::Enhance,
+            RunSource::Edit { .. } => Operation::Save,
+            RunSource::Restore(_) => Operation::Restore,
+            RunSource::Import(_) => Operation::Import,
+            RunSource::Rebuild { .. } => Operation::Rebuild,
+            RunSource::ShowDraft => Operation::ShowDraft,
+            RunSource::Publish { .. } => Operation::Publish,
+            RunSource::Package { .. } => Operation::Export,
+            RunSource::Mirror(_) => Operation::Mirror,
         }
     }
 
     /// Returns the version that is built, if the run publishes or exports one.
     pub fn source_version(&self) -> Option<i64> {
         match self.source {
-            Source::Publish { version, .. } | Source::Package { version } => Some(version),
+            RunSource::Publish { version, .. } | RunSource::Package { version } => Some(version),
             _ => None,
         }
     }
 
     /// Returns the mirror's settings, if the run is a mirror.
-    // RENAME mirror_settings
-    pub fn mirrored(&self) -> Option<&Mirrored> {
-        if let Source::Mirror(mirrored) = &self.source {
+    pub fn mirror_settings(&self) -> Option<&MirrorSettings> {
+        if let RunSource::Mirror(mirrored) = &self.source {
             Some(mirrored)
         } else {
             None
@@ -147,6 +147,6 @@ impl RunInput {
 
     /// Returns whether the replies come from a recording.
     pub fn is_replay(&self) -> bool {
-        matches!(self.source, Source::Recording(_))
+        matches!(self.source, RunSource::Recording(_))
     }
 }

@@ -10,7 +10,7 @@ use super::Run;
 use crate::limits;
 use crate::protocol::ids::RunId;
 use crate::protocol::log::{State, Status, StatusChange, Tokens};
-use crate::protocol::text::{excerpt, title};
+use crate::protocol::text::{excerpt, single_line};
 
 /// Names and values that describe a mirrored run or one of its steps.
 pub type Labels = BTreeMap<String, String>;
@@ -41,8 +41,7 @@ pub struct NewMirror {
 /// The part of a [`NewMirror`] that is stored as the run's input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-// RENAME MirrorSettings
-pub struct Mirrored {
+pub struct MirrorSettings {
     pub resumed_from: Option<RunId>,
     pub labels: Labels,
     pub transcript_kb: usize,
@@ -70,8 +69,7 @@ pub struct MirrorTokens {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[schema(as = Standing)]
-// RENAME MirrorStatus
-pub struct Standing {
+pub struct MirrorStatus {
     pub status: Status,
     pub reason: Option<String>,
     /// How often to send a heartbeat.
@@ -123,8 +121,7 @@ impl Ending {
     ///
     /// Success must be proved: by both the exit code and the verdict, or by the only one of them
     /// that was reported.
-    // RENAME final_status
-    pub fn judge(&self) -> StatusChange {
+    pub fn final_status(&self) -> StatusChange {
         let exit = |code| Some(format!("The command exited with code {code}."));
         let (status, default_reason, default_error) = match (self.exit_code, self.verdict) {
             (_, Some(Verdict::Cancelled)) => (Status::Cancelled, "interrupted", None),
@@ -142,7 +139,7 @@ impl Ending {
 
         // If the exit code contradicts a reported success, the reported reason would mislead.
         let contradicted = self.verdict == Some(Verdict::Succeeded) && status == Status::Failed;
-        let mut reason = title(
+        let mut reason = single_line(
             self.reason.as_deref().unwrap_or_default(),
             limits::REASON_CHARS,
         );

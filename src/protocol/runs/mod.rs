@@ -9,10 +9,10 @@ mod recording;
 mod run;
 
 pub use self::image::{Attachment, ImageError, NewImage};
-pub use self::input::{Import, RunInput, Source};
+pub use self::input::{Import, RunInput, RunSource};
 pub use self::kind::{Operation, RunKind};
 pub use self::mirror::{
-    Ending, Labels, Mirror, MirrorTokens, Mirrored, NewMirror, Standing, Verdict,
+    Ending, Labels, Mirror, MirrorSettings, MirrorStatus, MirrorTokens, NewMirror, Verdict,
 };
 pub use self::problem::{Problem, Report, Severity, Stage};
 pub use self::recording::{

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::limits;
-use crate::protocol::text::{excerpt, word};
+use crate::protocol::text::{excerpt, wire_name};
 
 /// How serious a problem is. Only an error fails the checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -90,8 +90,7 @@ impl Problem {
     }
 
     /// Sets the file that has the problem.
-    // RENAME with_path
-    pub fn at(self, path: impl ToString) -> Self {
+    pub fn with_path(self, path: impl ToString) -> Self {
         Self {
             path: Some(path.to_string()),
             ..self
@@ -99,8 +98,7 @@ impl Problem {
     }
 
     /// Sets what a rule did to fix the problem.
-    // RENAME with_repair
-    pub fn repaired(self, how: impl ToString) -> Self {
+    pub fn with_repair(self, how: impl ToString) -> Self {
         Self {
             repair: Some(how.to_string()),
             ..self
@@ -108,8 +106,7 @@ impl Problem {
     }
 
     /// Sets the likely root cause.
-    // RENAME with_cause
-    pub fn because(self, cause: impl ToString) -> Self {
+    pub fn with_cause(self, cause: impl ToString) -> Self {
         Self {
             cause: Some(cause.to_string()),
             ..self
@@ -122,21 +119,19 @@ impl Problem {
 
     /// Returns whether the problem is worth a model call to fix: it is an error, or a new type
     /// error.
-    // RENAME needs_repair
-    pub fn wants_repair(&self) -> bool {
+    pub fn needs_repair(&self) -> bool {
         self.is_error() || (self.code == "type_error" && !self.existing)
     }
 
     /// Describes the problem on several lines, with its stage, snippet and cause.
-    // RENAME detailed_text
-    pub fn in_full(&self) -> String {
+    pub fn detailed_text(&self) -> String {
         let mut text = self.to_string();
         if let Some(stage) = self.stage {
             let page = match &self.route {
                 Some(route) => format!(", on the page {route}"),
                 None => String::new(),
             };
-            text += &format!("\nCheck: {} ({}{page})", word(stage), self.code);
+            text += &format!("\nCheck: {} ({}{page})", wire_name(stage), self.code);
         }
         if let Some(snippet) = &self.snippet {
             text += &format!("\n{snippet}");
@@ -173,7 +168,7 @@ impl Report {
         self.problems
             .iter()
             .filter(current)
-            .map(Problem::in_full)
+            .map(Problem::detailed_text)
             .collect::<Vec<_>>()
             .join("\n\n")
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::limits;
-use crate::protocol::models::Finish;
+use crate::protocol::models::FinishReason;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::text::to_json;
 
@@ -44,7 +44,7 @@ pub struct RecordedReply {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<RecordedCall>,
     #[serde(default)]
-    pub finish: Finish,
+    pub finish: FinishReason,
 }
 
 /// One tool call in a reply.

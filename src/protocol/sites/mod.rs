@@ -9,6 +9,5 @@ mod site;
 pub use self::audience::{AppKind, Audience, AudienceChange, Audiences, PreviewLink, Visitor};
 pub use self::build::{BuildPurpose, ExportFormat};
 pub use self::domain::{Domain, NewDomain};
-pub use self::name::{NameCheck, NameError, ReservedName, check_site_name};
-pub use self::site::{NewPublication, Rollback, Site, SiteBuild, SiteChange, SiteNews};
-
+pub use self::name::{NameCheck, ReservedName, SiteNameError, check_site_name};
+pub use self::site::{NewPublication, Rollback, Site, SiteBuild, SiteChange, SiteEvent};

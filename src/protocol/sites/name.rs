@@ -26,8 +26,7 @@ const RESERVED_NAMES: [&str; 17] = [
 
 /// Why a site cannot have a name.
 #[derive(Debug, PartialEq, thiserror::Error)]
-// RENAME SiteNameError
-pub enum NameError {
+pub enum SiteNameError {
     #[error("a name has 3 to 63 characters: a-z, 0-9, and hyphens that are not at its ends")]
     Form,
     #[error("this name is reserved")]
@@ -38,7 +37,7 @@ pub enum NameError {
 
 /// Checks that a site could have this name on any server. It does not check whether the name is
 /// taken.
-pub fn check_site_name(name: &str) -> Result<(), NameError> {
+pub fn check_site_name(name: &str) -> Result<(), SiteNameError> {
     let has_valid_characters = name
         .bytes()
         .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-');
@@ -47,13 +46,13 @@ pub fn check_site_name(name: &str) -> Result<(), NameError> {
         || name.starts_with('-')
         || name.ends_with('-')
     {
-        return Err(NameError::Form);
+        return Err(SiteNameError::Form);
     }
 
     // Versions' previews start with `bld-`. Browsers read `xn--` as Punycode, and refuse it or show
     // other letters.
     if RESERVED_NAMES.contains(&name) || name.starts_with("bld-") || name.starts_with("xn--") {
-        return Err(NameError::Reserved);
+        return Err(SiteNameError::Reserved);
     }
 
     Ok(())
@@ -101,11 +100,15 @@ mod tests {
             "abc\n",
             &"a".repeat(64),
         ] {
-            assert_eq!(check_site_name(name), Err(NameError::Form), "{name}");
+            assert_eq!(check_site_name(name), Err(SiteNameError::Form), "{name}");
         }
 
         for name in ["www", "admin", "storage", "bld-1", "xn--abc"] {
-            assert_eq!(check_site_name(name), Err(NameError::Reserved), "{name}");
+            assert_eq!(
+                check_site_name(name),
+                Err(SiteNameError::Reserved),
+                "{name}"
+            );
         }
     }
 }

@@ -34,8 +34,7 @@ pub struct SiteBuild {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[schema(as = SiteNews)]
-// RENAME SiteEvent
-pub struct SiteNews {
+pub struct SiteEvent {
     pub build_id: BuildId,
     pub version: i64,
     pub site_url: String,

@@ -29,8 +29,7 @@ pub enum Access {
 
 impl Visibility {
     /// Returns the access that this gives to members other than the owner.
-    // RENAME granted_access
-    pub fn grants(self) -> Option<Access> {
+    pub fn granted_access(self) -> Option<Access> {
         match self {
             Self::Private => None,
             Self::View => Some(Access::View),

@@ -24,8 +24,7 @@ impl std::str::FromStr for Email {
 
 impl Email {
     /// Wraps an address that was checked before it was stored.
-    // RENAME from_stored
-    pub fn stored(address: String) -> Self {
+    pub fn from_stored(address: String) -> Self {
         Self(address)
     }
 

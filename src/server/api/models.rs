@@ -11,14 +11,14 @@ use super::common::ApiRouter;
 use super::common::paging::single_page;
 use crate::llm::PROVIDERS;
 use crate::protocol::api::Page;
-use crate::protocol::billing::{BUILT_IN, OutsideBuilder};
+use crate::protocol::billing::{BUILT_IN_BUILDER, OutsideBuilder};
 use crate::protocol::ids::UserId;
 use crate::protocol::models::{KnownProvider, Model, ModelChange, ModelDetails, NewModel};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::server::auth::caller::{Admin, Caller};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 
 pub fn router() -> ApiRouter {
@@ -63,7 +63,7 @@ pub async fn add_model(
     Admin(admin): Admin,
     JsonBody(body): JsonBody<NewModel>,
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
-    server.rates.take(Scope::KeyChanges, &admin.id).await?;
+    server.rates.take(RateScope::KeyChanges, &admin.id).await?;
 
     let added = server.models.add(body).await?;
     match &added.edited_fields {
@@ -108,7 +108,7 @@ pub async fn change_model(
     JsonBody(change): JsonBody<ModelChange>,
 ) -> Result<Json<ModelDetails>, ApiError> {
     if change.may_call_provider() {
-        server.rates.take(Scope::KeyChanges, &admin.id).await?;
+        server.rates.take(RateScope::KeyChanges, &admin.id).await?;
     }
 
     server.models.change(&id, &change).await?;
@@ -165,7 +165,7 @@ pub async fn list_offered_models(
     _: Admin,
     JsonBody(body): JsonBody<NewModel>,
 ) -> Result<Json<Page<String>>, ApiError> {
-    let ids = server.models.offered(body).await?;
+    let ids = server.models.list_provider_models(body).await?;
 
     Ok(Json(single_page(ids)))
 }
@@ -181,16 +181,16 @@ pub async fn list_builders(State(server): ServerState, _: Caller) -> Json<Page<O
 /// Checks the builder that a request names. Returns its id, or `None` for the built-in agent.
 pub fn parse_builder(server: &Server, id: Option<String>) -> Result<Option<String>, ApiError> {
     let builders = &server.config.builders;
-    let Some(id) = id.filter(|id| id != BUILT_IN) else {
+    let Some(id) = id.filter(|id| id != BUILT_IN_BUILDER) else {
         return Ok(None);
     };
     if builders.contains_key(&id) {
         return Ok(Some(id));
     }
 
-    let mut known = vec![BUILT_IN];
+    let mut known = vec![BUILT_IN_BUILDER];
     known.extend(builders.keys().map(String::as_str));
-    let message = format!("there is no builder `{}`", title(&id, 100));
+    let message = format!("there is no builder `{}`", single_line(&id, 100));
 
     Err(
         ApiError::new(StatusCode::BAD_REQUEST, "unknown_builder", message)

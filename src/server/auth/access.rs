@@ -42,7 +42,7 @@ impl Identity {
     ) -> Option<Access> {
         match self {
             Self::Member(user, _) if user.id == *owner => Some(Access::Owner),
-            Self::Member(..) => visibility.grants(),
+            Self::Member(..) => visibility.granted_access(),
             Self::Guest(Subject::Project(shared)) if shared == project => Some(Access::View),
             Self::Guest(_) => None,
         }
@@ -78,7 +78,7 @@ impl Identity {
             Self::Member(user, _) if user.id == run.user && run.project.is_none() => {
                 Some(Access::Owner)
             }
-            Self::Member(..) => run.visibility.grants(),
+            Self::Member(..) => run.visibility.granted_access(),
             Self::Guest(Subject::Run(shared)) if *shared == run.id => Some(Access::View),
             Self::Guest(_) => None,
         };
@@ -231,7 +231,7 @@ pub async fn has_lost_access(
 
     let identity = if let Some(hash) = holder.name.strip_prefix(LINK_HOLDER_PREFIX) {
         match store
-            .subject_of_share(&Digest::stored(hash.to_owned()))
+            .subject_of_share(&Digest::from_stored(hash.to_owned()))
             .await?
         {
             Some(subject) => Identity::Guest(subject),
@@ -255,7 +255,7 @@ impl Server {
     /// just been revoked.
     pub(crate) async fn enforce_revocation(&self) -> Result<(), CommitError> {
         self.bus.announce_revocation();
-        self.queue.cancel_runs_without_right().await
+        self.queue.cancel_unauthorized_runs().await
     }
 }
 
@@ -269,7 +269,7 @@ pub struct AccessRecheck {
 impl AccessRecheck {
     /// The first check is due at once, for a revocation that came after the request's own check.
     pub fn new(bus: &Bus) -> Self {
-        let mut interval = tokio::time::interval(limits::HEARTBEAT);
+        let mut interval = tokio::time::interval(limits::HEARTBEAT_INTERVAL);
         interval.set_missed_tick_behavior(MissedTickBehavior::Delay);
 
         Self {

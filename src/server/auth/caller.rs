@@ -104,7 +104,7 @@ impl Credential {
                 Ok(member.map(|(user, scope)| Identity::Member(user, scope)))
             }
             Self::Session(secret) => {
-                let user = accounts.resume(secret).await?;
+                let user = accounts.session_user(secret).await?;
                 Ok(user.map(|user| Identity::Member(user, TokenScope::All)))
             }
             Self::Share(token) => Ok(accounts.open_share(token).await?.map(Identity::Guest)),
@@ -250,7 +250,7 @@ impl FromRequestParts<Arc<Server>> for MirrorReporter {
             }
         };
 
-        match run.input.mirrored() {
+        match run.input.mirror_settings() {
             Some(_) => Ok(Self(id)),
             None => Err(refusal()),
         }

@@ -13,7 +13,9 @@ use crate::server::auth::access;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, bearer_token, read_body};
 use crate::server::state::Realtime;
-use crate::store::{BatchId, Channel, Commit, CommitError, Fence, Foreign, Publication, Refusal};
+use crate::store::{
+    BatchId, Channel, ChannelExpiry, Commit, CommitError, Fence, Publication, Refusal,
+};
 use crate::token::Holder;
 
 /// Appends a batch to a channel, for the holder of a `publish` token.
@@ -49,10 +51,10 @@ impl Realtime {
         if self.check_channel(&channel, holder.as_ref()).await? == ChannelKind::Run {
             batch = batch.for_run()?;
         } else {
-            foreign = Some(Foreign {
+            foreign = Some(ChannelExpiry {
                 finishes: batch.has_terminal_status(),
                 life: seconds(settings.quiet_seconds),
-                afterlife: seconds(settings.finished_seconds),
+                finished_life: seconds(settings.finished_seconds),
             });
         }
         let max_bytes = settings
@@ -61,7 +63,7 @@ impl Realtime {
             .map_or(i64::MAX, |megabytes| i64::from(megabytes) << 20);
 
         // Counted before the commit, because a viewer may leave as soon as it has the batch.
-        let subscribers = self.events.readers(&channel);
+        let subscribers = self.events.reader_count(&channel);
         let events = batch.into_events();
         let count = events.len();
         let commit = Commit {

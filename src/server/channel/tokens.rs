@@ -7,12 +7,12 @@ use axum::http::{HeaderMap, StatusCode};
 use super::RealtimeState;
 use crate::protocol::ids::{ChannelId, RunId};
 use crate::protocol::log::{Live, RunScope, RunToken};
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::server::auth::access;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, bearer_token};
 use crate::server::state::Realtime;
-use crate::token::{Grant, Holder, Signer};
+use crate::token::{Holder, Signer, TokenClaims};
 
 /// Exchanges a token for a fresh one, while a run of ours is active. How long a foreign channel's
 /// tokens last is for their signer to decide.
@@ -22,7 +22,7 @@ pub async fn renew_token(
     headers: HeaderMap,
 ) -> Result<Json<RunToken>, ApiError> {
     let any_scope = [RunScope::Publish, RunScope::Subscribe, RunScope::Llm];
-    let (channel, Grant { scope, holder }) =
+    let (channel, TokenClaims { scope, holder }) =
         realtime.verify_token(&id, bearer_token(&headers), &any_scope)?;
 
     let state = realtime.store.channel(&channel).await?;
@@ -40,7 +40,7 @@ pub async fn renew_token(
     Ok(Json(signer.mint(
         &channel,
         scope,
-        scope.life(),
+        scope.lifetime(),
         holder.as_ref(),
     )))
 }
@@ -51,7 +51,7 @@ impl Realtime {
         let signer = self.require_signer().ok()?;
         let scope = RunScope::Subscribe;
         let RunToken { token, expires_at } =
-            signer.mint(&run.into(), scope, scope.life(), Some(holder));
+            signer.mint(&run.into(), scope, scope.lifetime(), Some(holder));
 
         let origin = self.config.public_origin().replacen("http", "ws", 1);
         Some(Live {
@@ -78,11 +78,11 @@ impl Realtime {
         id: &str,
         token: Option<&str>,
         scopes: &[RunScope],
-    ) -> Result<(ChannelId, Grant), ApiError> {
+    ) -> Result<(ChannelId, TokenClaims), ApiError> {
         let signer = self.require_signer()?;
         let channel: ChannelId = id
             .parse()
-            .map_err(|reason: String| ApiError::not_found("run").hint(sentence(&reason)))?;
+            .map_err(|reason: String| ApiError::not_found("run").hint(to_sentence(&reason)))?;
 
         let grant = signer.verify(token.unwrap_or_default(), &channel, scopes)?;
         Ok((channel, grant))

@@ -21,7 +21,7 @@ use crate::protocol::ids::{ChannelId, Seq};
 use crate::protocol::log::{RunScope, StoredEvent};
 use crate::server::auth::access::AccessRecheck;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{Path, Query, bearer_token, cursor};
+use crate::server::http::extract::{Path, Query, bearer_token, event_cursor};
 use crate::server::http::sse;
 use crate::server::state::Realtime;
 use crate::store::{Channel, StoreError};
@@ -93,7 +93,7 @@ pub async fn view_channel(
 ) -> Result<Response, ApiError> {
     let token = params.token.as_deref().or(bearer_token(&headers));
     let (id, grant) = realtime.verify_token(&id, token, &[RunScope::Subscribe])?;
-    let after = cursor(&headers, params.after)?;
+    let after = event_cursor(&headers, params.after)?;
     let holder = grant.holder.filter(|_| id.may_be_a_run());
     realtime.check_holder(&id, holder.as_ref()).await?;
 
@@ -106,7 +106,7 @@ pub async fn view_channel(
     }
 
     let life = seconds(realtime.config.channels.quiet_seconds);
-    let channel = realtime.store.find_or_open(&id, life).await?;
+    let channel = realtime.store.find_or_create_channel(&id, life).await?;
 
     match upgrade {
         Ok(upgrade) => {
@@ -187,7 +187,7 @@ impl Subscription {
         // Closing with a ping unread would reset the connection, and the viewer could lose the last
         // events.
         let drain = async { while let Some(Ok(_)) = socket.recv().await {} };
-        let _ = tokio::time::timeout(limits::HEARTBEAT, drain).await;
+        let _ = tokio::time::timeout(limits::HEARTBEAT_INTERVAL, drain).await;
     }
 
     /// Sends events until there is a reason to close the socket, or `None` if the viewer has left.
@@ -219,7 +219,7 @@ impl Subscription {
                                 return Ok(Some(CloseReason::StoreUnavailable));
                             };
                             for event in events.iter() {
-                                socket.feed(Message::text(event.wire())).await?;
+                                socket.feed(Message::text(event.to_wire())).await?;
                             }
                         }
                         socket.flush().await?;
@@ -229,7 +229,7 @@ impl Subscription {
                 },
                 reason = &mut self.disconnect => return Ok(reason.ok()),
                 // Proxies close a connection that is silent. No script ever sees this frame.
-                () = tokio::time::sleep(limits::HEARTBEAT) => {
+                () = tokio::time::sleep(limits::HEARTBEAT_INTERVAL) => {
                     socket.send(Message::Ping(Bytes::new())).await?;
                 }
             }
@@ -242,7 +242,7 @@ async fn take_snapshot(realtime: &Realtime, channel: &Channel) -> Result<Snapsho
         .store
         .newest_events(channel, SNAPSHOT_TYPES, limits::SNAPSHOT_EVENTS)
         .await?;
-    let events = StoredEvent::wire_list(&events);
+    let events = StoredEvent::to_wire_list(&events);
 
     Ok(Snapshot {
         head: channel.head,

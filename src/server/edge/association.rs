@@ -27,7 +27,7 @@ impl AssociationCache {
         let forwarded = headers::only(request, |name| {
             name.starts_with("x-forwarded-") || name == "user-agent"
         });
-        let fetched = tokio::time::timeout(limits::FETCH_TIME, fetch(upstream, forwarded)).await;
+        let fetched = tokio::time::timeout(limits::FETCH_TIMEOUT, fetch(upstream, forwarded)).await;
 
         let mut cached = self.0.lock();
         if let Ok(Some(file)) = fetched {

@@ -17,7 +17,7 @@ use crate::server::http::error::ApiError;
 pub struct Upstream {
     pub config: Arc<Config>,
     pub origin: Url,
-    client: fetch::Verbatim<Body>,
+    client: fetch::ProxyClient<Body>,
 }
 
 impl Upstream {
@@ -25,7 +25,7 @@ impl Upstream {
         Ok(Self {
             config,
             origin,
-            client: fetch::verbatim()?,
+            client: fetch::proxy_client()?,
         })
     }
 

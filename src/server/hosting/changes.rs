@@ -19,17 +19,17 @@ use super::app::HostedApp;
 use crate::apps::{DataError, DataPermissions};
 use crate::events::Events;
 use crate::limits;
-use crate::protocol::data::{Collection, DataEvent, DataNews};
+use crate::protocol::data::{Collection, DataEvent, DataStreamEvent};
 use crate::protocol::ids::{ChannelId, Seq};
 use crate::protocol::log::StoredEvent;
 use crate::protocol::text::to_json;
 use crate::server::auth::access::AccessRecheck;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{cursor, query};
+use crate::server::http::extract::{event_cursor, parse_query};
 use crate::server::http::sse;
 
 /// Tells a client that it has missed changes, and must list everything again.
-const RESET: DataNews = DataNews::Reset { collection: None };
+const RESET: DataStreamEvent = DataStreamEvent::Reset { collection: None };
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +41,7 @@ struct StreamParams {
 #[derive(Serialize)]
 struct Frame {
     #[serde(flatten)]
-    news: DataNews,
+    news: DataStreamEvent,
     seq: i64,
 }
 
@@ -64,12 +64,14 @@ pub async fn respond(
 ) -> Result<Response, ApiError> {
     let storage = &permissions.storage;
     let channel = permissions.set.channel();
-    if permissions.member.is_none() && storage.events().readers(&channel) >= limits::DATA_READERS {
+    if permissions.member.is_none()
+        && storage.events().reader_count(&channel) >= limits::DATA_READERS
+    {
         return Err(too_many_readers());
     }
 
-    let params: StreamParams = query(&request.uri)?;
-    let after = cursor(&request.headers, params.after)?;
+    let params: StreamParams = parse_query(&request.uri)?;
+    let after = event_cursor(&request.headers, params.after)?;
     let Some(state) = storage.store().channel(&channel).await? else {
         return Err(ApiError::not_found("project"));
     };
@@ -123,7 +125,7 @@ impl ChangeStream {
 
             for event in batch.iter() {
                 // A reader can take as long over a batch as it likes.
-                if checked_at.elapsed() > limits::POLL {
+                if checked_at.elapsed() > limits::POLL_INTERVAL {
                     permissions = self.current_permissions().await?;
                     checked_at = Instant::now();
                 }
@@ -155,7 +157,7 @@ impl ChangeStream {
         &self,
         permissions: &DataPermissions,
         event: &StoredEvent,
-    ) -> Result<Option<DataNews>, DataError> {
+    ) -> Result<Option<DataStreamEvent>, DataError> {
         let Ok(event) = serde_json::from_slice(&event.raw.json) else {
             return Ok(None);
         };
@@ -172,7 +174,7 @@ impl ChangeStream {
     }
 
     /// Sends one event. Returns `None` if the visitor has left.
-    async fn send(&self, Seq(seq): Seq, news: Option<DataNews>) -> Option<()> {
+    async fn send(&self, Seq(seq): Seq, news: Option<DataStreamEvent>) -> Option<()> {
         let frame = match news {
             Some(news) => format!("id: {seq}\ndata: {}\n\n", to_json(&Frame { news, seq })),
             None => format!("id: {seq}\n\n"),

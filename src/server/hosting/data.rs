@@ -14,7 +14,7 @@ use crate::limits;
 use crate::protocol::data::Collection;
 use crate::protocol::ids::DocumentId;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{accepts, query, read_body};
+use crate::server::http::extract::{accepts, parse_query, read_body};
 
 /// Answers a request to the data API. `path` is empty, `<collection>` or `<collection>/<id>`.
 pub async fn respond(
@@ -40,7 +40,9 @@ pub async fn respond(
     let wants_stream = is_read && id.is_none() && accepts(headers, "text/event-stream");
     if wants_stream && name.is_empty() {
         if !permissions.may_read_anything() {
-            return Err(ApiError::sign_in("only members can read this app's data"));
+            return Err(ApiError::app_sign_in_required(
+                "only members can read this app's data",
+            ));
         }
         return changes::respond(app, &permissions, None, request).await;
     }
@@ -58,15 +60,19 @@ pub async fn respond(
             changes::respond(app, &permissions, Some(name), request).await
         }
         (None, _) if is_read => {
-            let page = collection.list(query(&request.uri)?).await?;
+            let page = collection.handle_list(parse_query(&request.uri)?).await?;
             Ok(Json(page).into_response())
         }
-        (None, &Method::POST) => collection.create(&body, permissions.member.clone()).await,
+        (None, &Method::POST) => {
+            collection
+                .handle_create(&body, permissions.member.clone())
+                .await
+        }
         (None, _) => Err(ApiError::wrong_method().header("allow", "GET, HEAD, POST")),
-        (Some(id), _) if is_read => collection.get(&id).await,
-        (Some(id), &Method::PUT) => collection.update(id, false, headers, &body).await,
-        (Some(id), &Method::PATCH) => collection.update(id, true, headers, &body).await,
-        (Some(id), &Method::DELETE) => collection.delete(id, headers).await,
+        (Some(id), _) if is_read => collection.handle_get(&id).await,
+        (Some(id), &Method::PUT) => collection.handle_update(id, false, headers, &body).await,
+        (Some(id), &Method::PATCH) => collection.handle_update(id, true, headers, &body).await,
+        (Some(id), &Method::DELETE) => collection.handle_delete(id, headers).await,
         (Some(_), _) => {
             Err(ApiError::wrong_method().header("allow", "GET, HEAD, PUT, PATCH, DELETE"))
         }

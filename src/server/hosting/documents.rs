@@ -6,23 +6,21 @@ use axum::response::{IntoResponse, Response};
 
 use crate::apps::{DataError, UpdateMode};
 use crate::protocol::api::Page;
-use crate::protocol::data::{DataRefusal, Document, ListParams};
+use crate::protocol::data::{Document, DocumentError, ListParams};
 use crate::protocol::ids::DocumentId;
 use crate::protocol::sites::Visitor;
 use crate::server::http::error::ApiError;
 
-pub use crate::apps::Opened;
+pub use crate::apps::OpenCollection;
 
-impl Opened<'_> {
+impl OpenCollection<'_> {
     /// Handles `GET` on the collection.
-    // RENAME handle_list
-    pub async fn list(&self, params: ListParams) -> Result<Page<Document>, ApiError> {
+    pub async fn handle_list(&self, params: ListParams) -> Result<Page<Document>, ApiError> {
         Ok(self.list_documents(params).await?)
     }
 
     /// Handles `POST` on the collection.
-    // RENAME handle_create
-    pub async fn create(
+    pub async fn handle_create(
         &self,
         body: &[u8],
         creator: Option<Visitor>,
@@ -32,21 +30,18 @@ impl Opened<'_> {
     }
 
     /// Handles `DELETE` on the collection.
-    // RENAME handle_clear
-    pub async fn clear(&self) -> Result<(), ApiError> {
+    pub async fn handle_clear(&self) -> Result<(), ApiError> {
         Ok(self.delete_all_documents().await?)
     }
 
     /// Handles `GET` on a document.
-    // RENAME handle_get
-    pub async fn get(&self, id: &DocumentId) -> Result<Response, ApiError> {
+    pub async fn handle_get(&self, id: &DocumentId) -> Result<Response, ApiError> {
         let document = self.find_document(id).await?;
-        Ok(with_etag(document.ok_or(DataRefusal::Missing)?))
+        Ok(with_etag(document.ok_or(DocumentError::Missing)?))
     }
 
     /// Handles `PATCH` on a document if `is_patch`, and otherwise `PUT`.
-    // RENAME handle_update
-    pub async fn update(
+    pub async fn handle_update(
         &self,
         id: DocumentId,
         is_patch: bool,
@@ -69,8 +64,11 @@ impl Opened<'_> {
     }
 
     /// Handles `DELETE` on a document.
-    // RENAME handle_delete
-    pub async fn delete(&self, id: DocumentId, headers: &HeaderMap) -> Result<Response, ApiError> {
+    pub async fn handle_delete(
+        &self,
+        id: DocumentId,
+        headers: &HeaderMap,
+    ) -> Result<Response, ApiError> {
         self.require_change()?;
         let version = if_match(headers)?;
 
@@ -85,7 +83,7 @@ impl From<DataError> for ApiError {
     fn from(error: DataError) -> Self {
         match error {
             DataError::InvalidRules(_) => Self::new(StatusCode::CONFLICT, "bad_rules", error),
-            DataError::MembersOnly { .. } => Self::sign_in(error),
+            DataError::MembersOnly { .. } => Self::app_sign_in_required(error),
             DataError::InvalidField { field, message } => Self::invalid(message).field(field),
             DataError::VersionRequired => {
                 Self::new(StatusCode::PRECONDITION_REQUIRED, "version_required", error).hint(
@@ -103,10 +101,10 @@ impl From<DataError> for ApiError {
 
 /// Maps a failed write. A conflict with the version in If-Match has a status of its own in HTTP.
 fn write_error(error: DataError, if_match: Option<i64>) -> ApiError {
-    let is_conflict = matches!(error, DataError::Refused(DataRefusal::Conflict(_)));
+    let is_conflict = matches!(error, DataError::Refused(DocumentError::Conflict(_)));
     let error = ApiError::from(error);
     if is_conflict && if_match.is_some() {
-        return error.status(StatusCode::PRECONDITION_FAILED);
+        return error.with_status(StatusCode::PRECONDITION_FAILED);
     }
     error
 }

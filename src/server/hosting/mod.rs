@@ -17,8 +17,7 @@ mod path;
 mod router;
 mod under_test;
 
-pub use self::deployed::{ANY_BROWSER, Door, audience, serve};
+pub use self::deployed::{ANY_BROWSER, AppHost, audience, serve};
 pub use self::headers::framing;
-pub use self::path::{ENTER, LINK};
+pub use self::path::{ENTER_PATH, LINK_PATH};
 pub use self::under_test::CheckServer;
-

@@ -6,7 +6,7 @@ use url::{Host, Url};
 
 use crate::config::Config;
 use crate::protocol::ids::random_bytes;
-use crate::protocol::sites::{NameError, check_site_name};
+use crate::protocol::sites::{SiteNameError, check_site_name};
 use crate::protocol::text::slug;
 
 const ADJECTIVES: [&str; 32] = [
@@ -29,8 +29,7 @@ const DOMAIN_BYTES: usize = 240;
 
 /// Returns a new name for a preview. It is easy to say, and its 70 random bits owe nothing to any
 /// id, so that a link is the only way to know it.
-// RENAME new_preview_name
-pub fn preview_name() -> String {
+pub fn new_preview_name() -> String {
     let [adjective, animal, suffix @ ..] = random_bytes::<14>().map(|byte| usize::from(byte % 32));
     let suffix: String = suffix
         .iter()
@@ -41,8 +40,7 @@ pub fn preview_name() -> String {
 
 /// Returns two names for a project's site: one after the project, and one with a random end, for
 /// when the first is taken or not valid.
-// RENAME site_name_candidates
-pub fn for_site(project_name: &str) -> [String; 2] {
+pub fn site_name_candidates(project_name: &str) -> [String; 2] {
     let name = slug(project_name);
     let name = name[..name.len().min(SITE_NAME_BYTES)].trim_end_matches('-');
 
@@ -54,18 +52,17 @@ pub fn for_site(project_name: &str) -> [String; 2] {
 }
 
 /// Checks that a site may have this name on this server, where it must not be the product's host.
-pub fn check_site(config: &Config, name: &str) -> Result<(), NameError> {
+pub fn check_site(config: &Config, name: &str) -> Result<(), SiteNameError> {
     check_site_name(name)?;
     if format!("{name}.{}", config.preview.domain) == config.public_host() {
-        return Err(NameError::Reserved);
+        return Err(SiteNameError::Reserved);
     }
     Ok(())
 }
 
 /// Turns a domain, as people type or paste it, into the form that a Host header has. The result
 /// is empty if it is no host at all.
-// RENAME normalize_domain
-pub fn domain(typed: &str) -> String {
+pub fn normalize_domain(typed: &str) -> String {
     let bare = typed
         .trim()
         .trim_start_matches("https://")

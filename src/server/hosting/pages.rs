@@ -15,7 +15,7 @@ use crate::server::http::error::ApiError;
 use crate::server::http::extract::accepts;
 use crate::server::http::files;
 use crate::store::{AppRow, Store};
-use crate::toolchain::{HASHED, Template};
+use crate::toolchain::{HASHED_FOLDERS, Template};
 
 const FRONT_PAGE: &str = "index.html";
 const NOT_FOUND_PAGE: &str = "404.html";
@@ -69,7 +69,7 @@ impl Pages<'_> {
             }
         }
 
-        let is_in_hashed_folder = HASHED.iter().any(|folder| path.starts_with(folder));
+        let is_in_hashed_folder = HASHED_FOLDERS.iter().any(|folder| path.starts_with(folder));
         if is_in_hashed_folder && let Some(entry) = self.find_in_earlier_builds(path).await? {
             return self.serve(path, &entry, request).await;
         }
@@ -150,7 +150,7 @@ impl Pages<'_> {
     ) -> Result<Response, ApiError> {
         // A build leaves secrets out, but it may be older than the rule that knows its secret.
         let screened = match ProjectPath::new(path) {
-            Ok(path) => self.files.screened(&path, entry).await?,
+            Ok(path) => self.files.screen_file(&path, entry).await?,
             Err(_) => None,
         };
         let Some(entry) = &screened else {
@@ -165,9 +165,9 @@ impl Pages<'_> {
         let response = if is_bridged || is_moved {
             let variant = if is_bridged { "bridged" } else { "moved" };
             let tag = format!("{}-{variant}", entry.hash.as_str());
-            files::respond(path, &tag, headers, self.rewrite(entry, is_bridged)).await?
+            files::serve_bytes(path, &tag, headers, self.rewrite(entry, is_bridged)).await?
         } else {
-            files::compressed(self.files, path, entry, headers).await?
+            files::serve_compressed(self.files, path, entry, headers).await?
         };
 
         let is_found = response.status() != StatusCode::RANGE_NOT_SATISFIABLE;

@@ -11,11 +11,9 @@ const VISITOR_PATH: &str = "_auth/visitor";
 /// The path that starts a sign-in.
 pub const SIGN_IN_PATH: &str = "_auth/sign-in";
 /// The path that the product sends a browser back to, with its ticket.
-// RENAME ENTER_PATH
-pub const ENTER: &str = "_auth/enter";
+pub const ENTER_PATH: &str = "_auth/enter";
 /// The path of a preview link.
-// RENAME LINK_PATH
-pub const LINK: &str = "_auth/link";
+pub const LINK_PATH: &str = "_auth/link";
 
 /// What a path on an app's origin asks for.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,8 +40,8 @@ impl<'a> Route<'a> {
         match path {
             VISITOR_PATH => Self::Visitor,
             SIGN_IN_PATH => Self::SignIn(SignInRoute::Start),
-            ENTER => Self::SignIn(SignInRoute::RedeemTicket),
-            LINK => Self::SignIn(SignInRoute::FollowLink),
+            ENTER_PATH => Self::SignIn(SignInRoute::RedeemTicket),
+            LINK_PATH => Self::SignIn(SignInRoute::FollowLink),
             _ => match split_first(path) {
                 // No collection or id has a dot, so an app's own files there are still served.
                 ("_data", rest) if !rest.contains('.') => Self::Data(rest),

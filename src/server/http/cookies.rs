@@ -14,31 +14,30 @@ use crate::limits;
 use crate::protocol::ids::Digest;
 
 /// The web app's session.
-pub const SESSION: Jar = Jar::new("appkiln", limits::SESSION_LIFE);
+pub const SESSION: CookieSpec = CookieSpec::new("appkiln", limits::SESSION_TTL);
 /// Ties GitHub's callback to the browser that began the sign-in.
-pub const GITHUB: Jar = Jar::new("appkiln-github", Duration::from_secs(600));
+pub const GITHUB: CookieSpec = CookieSpec::new("appkiln-github", Duration::from_secs(600));
 /// The series of share links that a browser has opened. Only the handoff reads them, since a
 /// redirect can carry no header.
-pub const SHARE: Jar = Jar::new("appkiln-share", Duration::from_secs(24 * 3600));
+pub const SHARE: CookieSpec = CookieSpec::new("appkiln-share", Duration::from_secs(24 * 3600));
 /// The pass that opens an app. It is set on that app's origin.
-pub const PASS: Jar = Jar::new("appkiln-pass", limits::PASS_LIFE);
+pub const PASS: CookieSpec = CookieSpec::new("appkiln-pass", limits::PASS_TTL);
 /// The series that ties a ticket to the browser that asked for it. It lasts for as long as signing
 /// in may take.
-pub const STATE: Jar = Jar::new("appkiln-state", Duration::from_secs(3600));
+pub const STATE: CookieSpec = CookieSpec::new("appkiln-state", Duration::from_secs(3600));
 
 /// A `Set-Cookie` header.
 type SetCookie = (HeaderName, String);
 
 /// The name and the attributes of one kind of cookie.
 #[derive(Clone, Copy)]
-// RENAME CookieSpec
-pub struct Jar {
+pub struct CookieSpec {
     name: &'static str,
     max_age: Duration,
     is_framed: bool,
 }
 
-impl Jar {
+impl CookieSpec {
     const fn new(name: &'static str, max_age: Duration) -> Self {
         Self {
             name,

@@ -51,7 +51,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        query(&parts.uri).map(Self)
+        parse_query(&parts.uri).map(Self)
     }
 }
 
@@ -75,8 +75,7 @@ impl<S: Sync, const MAX: usize> FromRequest<S> for RawBody<MAX> {
 }
 
 /// Parses a URL's query, as the [`Query`] extractor does.
-// RENAME parse_query
-pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, ApiError> {
+pub fn parse_query<T: DeserializeOwned>(uri: &Uri) -> Result<T, ApiError> {
     let pairs = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
     serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
         .map_err(|error| invalid_input("query", &error))
@@ -189,8 +188,7 @@ pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
 }
 
 /// Returns the seq of the last event that a reader has: from `Last-Event-ID`, or else `after`.
-// RENAME event_cursor
-pub fn cursor(headers: &HeaderMap, mut after: Option<u64>) -> Result<Option<Seq>, ApiError> {
+pub fn event_cursor(headers: &HeaderMap, mut after: Option<u64>) -> Result<Option<Seq>, ApiError> {
     if let Some(id) = headers.get("last-event-id")
         && !id.is_empty()
     {

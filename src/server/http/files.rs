@@ -11,8 +11,7 @@ use crate::protocol::ids::Digest;
 
 /// Responds with a file's `bytes`, or the range of them that was asked for. `tag` is their ETag,
 /// without quotes. They are not even read for a client that has them already.
-// RENAME serve_bytes
-pub async fn respond(
+pub async fn serve_bytes(
     path: &str,
     tag: &str,
     request: &HeaderMap,
@@ -48,13 +47,12 @@ pub async fn serve_uncompressed(
     request: &HeaderMap,
 ) -> Result<Response, ApiError> {
     let bytes = async { Ok(files.get_cached(hash).await?) };
-    respond(path, hash.as_str(), request, bytes).await
+    serve_bytes(path, hash.as_str(), request, bytes).await
 }
 
 /// Responds with a stored file, compressed if the client accepts that and it is worthwhile. A range
 /// is always one of the uncompressed bytes.
-// RENAME serve_compressed
-pub async fn compressed(
+pub async fn serve_compressed(
     files: &Files,
     path: &str,
     entry: &Entry,
@@ -69,7 +67,7 @@ pub async fn compressed(
 
     let tag = format!("{}-{}", entry.hash.as_str(), encoding.name());
     let bytes = async { Ok(files.get_compressed(entry, encoding).await?) };
-    let response = respond(path, &tag, request, bytes).await?;
+    let response = serve_bytes(path, &tag, request, bytes).await?;
 
     Ok(([(header::CONTENT_ENCODING, encoding.name())], response).into_response())
 }

@@ -18,8 +18,7 @@ use crate::config::{Config, Limit};
 
 /// A kind of request that has a limit of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-// RENAME RateScope
-pub enum Scope {
+pub enum RateScope {
     Messages,
     QuotaReads,
     Uploads,
@@ -64,7 +63,7 @@ struct Rule {
 /// How long a refused client must wait, and the index of the rule that refused it.
 type Wait = (Duration, usize);
 
-impl Scope {
+impl RateScope {
     /// Returns the scope's name in settings, in the `RateLimit-Scope` header and in Redis.
     fn name(self) -> &'static str {
         match self {
@@ -138,7 +137,7 @@ pub struct RateLimiter {
 #[derive(Default)]
 struct LocalWindows {
     /// When each request was let through, oldest first, by scope and client.
-    requests: HashMap<(Scope, String), VecDeque<Instant>>,
+    requests: HashMap<(RateScope, String), VecDeque<Instant>>,
     /// Idle clients are dropped whenever the map has grown past this size.
     sweep_above: usize,
 }
@@ -156,7 +155,7 @@ impl RateLimiter {
     /// `Retry-After` holds however often the client tries.
     pub async fn take(
         &self,
-        scope: Scope,
+        scope: RateScope,
         client: &(impl ToString + Sync),
     ) -> Result<(), ApiError> {
         let rules = scope.rules(&self.config);
@@ -173,7 +172,9 @@ impl RateLimiter {
                 .iter()
                 .map(|rule| (rule.limit, rule.period.length))
                 .collect();
-            wait = redis.take(&redis_key(scope, &client), &limits).await;
+            wait = redis
+                .count_request(&redis_key(scope, &client), &limits)
+                .await;
             if wait.is_some() {
                 self.refund_locally(scope, &client);
             }
@@ -188,17 +189,17 @@ impl RateLimiter {
     }
 
     /// Takes back a client's last request, as for a scope that counts only failures.
-    pub async fn refund(&self, scope: Scope, client: &(impl ToString + Sync)) {
+    pub async fn refund(&self, scope: RateScope, client: &(impl ToString + Sync)) {
         let client = client.to_string();
 
         self.refund_locally(scope, &client);
         if let Some(redis) = &self.redis {
-            redis.forgive(&redis_key(scope, &client)).await;
+            redis.refund_request(&redis_key(scope, &client)).await;
         }
     }
 
     /// Counts a request in this process, or returns the longest wait that a rule imposes.
-    fn take_locally(&self, scope: Scope, client: &str, rules: &[Rule]) -> Option<Wait> {
+    fn take_locally(&self, scope: RateScope, client: &str, rules: &[Rule]) -> Option<Wait> {
         let mut local = self.local.lock();
         let now = Instant::now();
         local.sweep(&self.config, now);
@@ -228,7 +229,7 @@ impl RateLimiter {
         longest_wait
     }
 
-    fn refund_locally(&self, scope: Scope, client: &str) {
+    fn refund_locally(&self, scope: RateScope, client: &str) {
         let key = (scope, client.to_owned());
         if let Some(times) = self.local.lock().requests.get_mut(&key) {
             times.pop_back();
@@ -259,12 +260,12 @@ fn longest_period(rules: &[Rule]) -> Duration {
         .unwrap_or_default()
 }
 
-fn redis_key(scope: Scope, client: &str) -> String {
+fn redis_key(scope: RateScope, client: &str) -> String {
     format!("{} {client}", scope.name())
 }
 
 /// Logs a refusal, and returns its 429.
-fn refuse(scope: Scope, client: &str, rule: &Rule, wait: Duration) -> ApiError {
+fn refuse(scope: RateScope, client: &str, rule: &Rule, wait: Duration) -> ApiError {
     let name = scope.name();
     let table = scope.settings_table();
 
@@ -320,7 +321,7 @@ mod tests {
         for pause in [0, 10, 10, 39, 1, 60, 86_280] {
             tokio::time::advance(Duration::from_secs(pause)).await;
             let refused = rates
-                .take(Scope::Github, &"a")
+                .take(RateScope::Github, &"a")
                 .await
                 .err()
                 .map(IntoResponse::into_response);
@@ -343,12 +344,12 @@ mod tests {
         });
 
         for _ in 0..100 {
-            rates.take(Scope::Messages, &"a").await.unwrap();
+            rates.take(RateScope::Messages, &"a").await.unwrap();
         }
 
         for client in 0..1000 {
             tokio::time::advance(Duration::from_secs(6)).await;
-            rates.take(Scope::SignIns, &client).await.unwrap();
+            rates.take(RateScope::SignIns, &client).await.unwrap();
         }
         assert!(rates.local.lock().requests.len() < 30);
     }

@@ -62,7 +62,7 @@ fn encode_batch(events: &[StoredEvent]) -> Bytes {
 /// open.
 fn with_heartbeat(frames: impl Stream<Item = Bytes>) -> impl Stream<Item = Bytes> {
     futures_util::stream::unfold(Box::pin(frames), async |mut frames| {
-        let frame = match tokio::time::timeout(limits::HEARTBEAT, frames.next()).await {
+        let frame = match tokio::time::timeout(limits::HEARTBEAT_INTERVAL, frames.next()).await {
             Ok(next) => next?,
             Err(_) => HEARTBEAT_FRAME,
         };

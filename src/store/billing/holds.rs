@@ -11,7 +11,7 @@ use sqlx::{AnyConnection, FromRow};
 
 use super::{ledger, unpriced};
 use crate::protocol::ids::{CallId, ChannelId, Micros, UserId};
-use crate::protocol::log::{Body, Event, Usage};
+use crate::protocol::log::{Event, EventBody, Usage};
 use crate::store::db::columns::Flag;
 use crate::store::db::millis;
 use crate::store::log::context::CommitContext;
@@ -58,8 +58,7 @@ pub enum Payer {
 
 /// One of the budgets that bound spending. The hardest to raise comes first.
 #[derive(Clone, Copy, Debug, PartialEq)]
-// RENAME BudgetKind
-pub enum Purse {
+pub enum BudgetKind {
     Balance,
     Month,
     Run,
@@ -68,8 +67,7 @@ pub enum Purse {
 /// A budget that could not pay for the smallest form of a call, even with no other hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shortfall {
-    // RENAME budget
-    pub purse: Purse,
+    pub budget: BudgetKind,
     pub left: Micros,
     pub needed: Micros,
 }
@@ -86,7 +84,7 @@ pub enum Orphans {
 
 /// What is left of one budget, in micros.
 struct Budget {
-    kind: Purse,
+    kind: BudgetKind,
     left: i64,
     /// How much of `left` other calls hold.
     held: i64,
@@ -136,7 +134,7 @@ pub async fn place(
     let run_budget = spending.budget.or(hold.default_budget);
     if let Some(budget) = run_budget {
         budgets.push(Budget {
-            kind: Purse::Run,
+            kind: BudgetKind::Run,
             left: budget.0 - spending.spent,
             held: spending.held,
         });
@@ -208,7 +206,7 @@ async fn user_budgets(
     let held = account.held.0;
     if hold.payer == Payer::Credits {
         budgets.push(Budget {
-            kind: Purse::Balance,
+            kind: BudgetKind::Balance,
             left: account.balance.0,
             held,
         });
@@ -216,7 +214,7 @@ async fn user_budgets(
     if let Some(monthly) = account.monthly_budget.or(hold.monthly_budget) {
         let spent = ledger::spent_this_month(db, user, now).await?;
         budgets.push(Budget {
-            kind: Purse::Month,
+            kind: BudgetKind::Month,
             left: monthly.0 - spent.0,
             held,
         });
@@ -247,11 +245,11 @@ fn fit_to_budgets(
         let left = budget.left.max(0);
         if least_cost > left {
             let shortfall = Shortfall {
-                purse: budget.kind,
+                budget: budget.kind,
                 left: Micros(left),
                 needed: Micros(least_cost),
             };
-            return Err(Refusal::Short(shortfall));
+            return Err(Refusal::InsufficientBudget(shortfall));
         }
 
         if per_million != 0 {
@@ -265,7 +263,7 @@ fn fit_to_budgets(
         .iter()
         .any(|budget| cost > (budget.left - budget.held).max(0))
     {
-        return Err(Refusal::Blocked);
+        return Err(Refusal::BudgetHeld);
     }
     Ok(Allowance {
         output_limit,
@@ -295,7 +293,7 @@ impl CommitContext<'_> {
     pub async fn settle_call(&mut self, call: &CallId, usage: Usage) -> Result<(), CommitError> {
         if let Some(source) = ledger::settle(self.db, call, &usage, self.now).await? {
             self.append(Event {
-                body: Body::Usage(usage),
+                body: EventBody::Usage(usage),
                 step: source.step,
             });
         }
@@ -338,13 +336,13 @@ impl Store {
 
 impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (budget, advice) = match self.purse {
-            Purse::Balance => ("your credit", "An administrator can grant more"),
-            Purse::Month => (
+        let (budget, advice) = match self.budget {
+            BudgetKind::Balance => ("your credit", "An administrator can grant more"),
+            BudgetKind::Month => (
                 "your budget for this month",
                 "An administrator can raise it",
             ),
-            Purse::Run => (
+            BudgetKind::Run => (
                 "the run's budget",
                 "Start another run, or give it a larger budget",
             ),
@@ -357,7 +355,7 @@ impl fmt::Display for Shortfall {
     }
 }
 
-impl Purse {
+impl BudgetKind {
     /// Returns the word that reports this budget as spent, in a run's `reason` or an error's
     /// `code`.
     pub fn code(self) -> &'static str {

@@ -277,8 +277,7 @@ async fn add_to_balance(db: &mut AnyConnection, user: &UserId, amount: Micros) -
 impl Store {
     /// Adds credit to a user's balance, or takes it back if `amount` is negative. A repeated
     /// request changes nothing more.
-    // RENAME grant_credit
-    pub async fn grant(
+    pub async fn grant_credit(
         &self,
         by: &UserId,
         user: &UserId,

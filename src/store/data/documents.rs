@@ -36,7 +36,7 @@ impl DocumentRow {
         let body: IndexMap<String, Box<RawValue>> = serde_json::from_slice(&self.body)?;
         let fields = body
             .into_iter()
-            .map(|(name, text)| (name, ExactJson::stored(text)))
+            .map(|(name, text)| (name, ExactJson::from_stored(text)))
             .collect();
 
         Ok(Document {
@@ -108,7 +108,7 @@ impl Store {
         loop {
             let deleted = sqlx::query(sql)
                 .bind(channel)
-                .bind(limits::DELETED_AT_ONCE)
+                .bind(limits::DELETE_BATCH_ROWS)
                 .execute(&self.writer)
                 .await?;
             if deleted.rows_affected() == 0 {

@@ -10,13 +10,13 @@ use super::index::{Parameters, field_number, sort_key};
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::data::{
-    Collection, Condition, DataQuery, DataSet, Document, ExactJson, Place,
+    Collection, Condition, DataQuery, DataSet, Document, ExactJson, SortPosition,
 };
 use crate::store::{Store, StoreError};
 
 /// A document that a query found, with its position in the query's order.
 struct Match {
-    place: Place,
+    place: SortPosition,
     document: Document,
 }
 
@@ -49,7 +49,7 @@ impl Store {
         let is_past_ordered = rest
             .after
             .as_ref()
-            .is_some_and(|Place(key, _)| key.is_empty());
+            .is_some_and(|SortPosition(key, _)| key.is_empty());
         if rest.order.is_some() && !is_past_ordered {
             matches = self.find(&collection_id, &rest).await?;
             rest.limit -= matches.len();
@@ -131,7 +131,7 @@ impl Store {
         let mut matches = Vec::with_capacity(rows.len());
         for row in rows {
             let document = row.document.into_document()?;
-            let place = Place(row.sort_key, document.id.clone());
+            let place = SortPosition(row.sort_key, document.id.clone());
             matches.push(Match { place, document });
         }
         Ok(matches)
@@ -160,7 +160,7 @@ fn select_sql(
     }
 
     let Some(order) = &query.order else {
-        if let Some(Place(_, id)) = &query.after {
+        if let Some(SortPosition(_, id)) = &query.after {
             filter += &format!(" AND documents.id {past} {}", parameters.add(id)?);
         }
         return Ok(format!(
@@ -170,7 +170,7 @@ fn select_sql(
     };
 
     let field = parameters.add(field_number(collection_id, order))?;
-    if let Some(Place(key, id)) = &query.after {
+    if let Some(SortPosition(key, id)) = &query.after {
         let key = parameters.add(key)?;
         let id = parameters.add(id)?;
         filter += &format!(" AND (ordered.sort_key, ordered.document_id) {past} ({key}, {id})");

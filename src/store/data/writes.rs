@@ -10,7 +10,8 @@ use super::index;
 use crate::config::Limit;
 use crate::limits;
 use crate::protocol::data::{
-    Collection, DataEvent, DataRefusal, Document, DocumentChange, Fields, Rights, document_body,
+    Collection, CollectionRights, DataEvent, Document, DocumentChange, DocumentError, Fields,
+    document_body,
 };
 use crate::protocol::ids::DocumentId;
 use crate::protocol::sites::Visitor;
@@ -24,8 +25,8 @@ const TRIM_EVERY: i64 = 100;
 #[derive(Clone, Debug)]
 pub struct DataWrite {
     pub collection: Collection,
-    pub operation: Operation,
-    pub rights: Rights,
+    pub operation: DocumentOperation,
+    pub rights: CollectionRights,
     pub max_documents: Limit,
     pub max_mb: Limit,
     /// Whether the writer is a member. Strangers may fill only half of each limit, so that they
@@ -35,8 +36,7 @@ pub struct DataWrite {
 
 /// What a write does. Where a `version` is given, the document must still be at that version.
 #[derive(Clone, Debug)]
-// RENAME DocumentOperation
-pub enum Operation {
+pub enum DocumentOperation {
     Create {
         fields: Fields,
         creator: Option<Visitor>,
@@ -52,7 +52,7 @@ pub enum Operation {
         id: DocumentId,
         version: Option<i64>,
     },
-    /// Deletes the collection's oldest documents, up to `limits::DELETED_AT_ONCE`.
+    /// Deletes the collection's oldest documents, up to `limits::DELETE_BATCH_ROWS`.
     Clear,
 }
 
@@ -74,7 +74,7 @@ impl CommitContext<'_> {
     /// Applies a write, and returns the document that it created or updated.
     pub async fn write_data(&mut self, write: &DataWrite) -> Result<Option<Document>, CommitError> {
         match &write.operation {
-            Operation::Create { fields, creator } => {
+            DocumentOperation::Create { fields, creator } => {
                 let document = Document {
                     id: DocumentId::generate(),
                     fields: fields.clone(),
@@ -90,7 +90,7 @@ impl CommitContext<'_> {
                     .await?;
                 Ok(Some(document))
             }
-            Operation::Update {
+            DocumentOperation::Update {
                 id,
                 version,
                 fields,
@@ -110,11 +110,11 @@ impl CommitContext<'_> {
                     .await?;
                 Ok(Some(document))
             }
-            Operation::Delete { id, version } => {
+            DocumentOperation::Delete { id, version } => {
                 self.delete_document(write, id, *version).await?;
                 Ok(None)
             }
-            Operation::Clear => {
+            DocumentOperation::Clear => {
                 self.clear_collection(write).await?;
                 Ok(None)
             }
@@ -131,18 +131,18 @@ impl CommitContext<'_> {
         let collection_id = collection_id(self.id, &write.collection);
         let row = fetch_row(&mut *self.db, &collection_id, id)
             .await?
-            .ok_or(DataRefusal::Missing)?;
+            .ok_or(DocumentError::Missing)?;
         let bytes = row.bytes;
         let document = row.into_document()?;
 
         if !write.rights.read.covers(document.creator.as_ref()) {
-            return Err(DataRefusal::Missing.into());
+            return Err(DocumentError::Missing.into());
         }
         if !write.rights.write.covers(document.creator.as_ref()) {
-            return Err(DataRefusal::NotCreator.into());
+            return Err(DocumentError::NotCreator.into());
         }
         if expected_version.is_some_and(|expected| expected != document.version) {
-            return Err(DataRefusal::Conflict(document.version).into());
+            return Err(DocumentError::Conflict(document.version).into());
         }
         Ok((document, bytes))
     }
@@ -212,7 +212,7 @@ impl CommitContext<'_> {
              RETURNING bytes",
         )
         .bind(collection_id(self.id, &write.collection))
-        .bind(limits::DELETED_AT_ONCE)
+        .bind(limits::DELETE_BATCH_ROWS)
         .fetch_all(&mut *self.db)
         .await?;
 
@@ -315,7 +315,7 @@ fn check_limits(
     write: &DataWrite,
     growth: Size,
     totals: &DataSetTotals,
-) -> Result<(), DataRefusal> {
+) -> Result<(), DocumentError> {
     let (divisor, share) = if write.by_member {
         (1, "its")
     } else {
@@ -324,7 +324,7 @@ fn check_limits(
 
     if totals.collections > limits::COLLECTIONS {
         let limit = format!("its limit of {} collections", limits::COLLECTIONS);
-        return Err(DataRefusal::Full(limit));
+        return Err(DocumentError::Full(limit));
     }
 
     if growth.documents > 0
@@ -332,7 +332,7 @@ fn check_limits(
         && totals.size.documents > i64::from(max) / divisor
     {
         let limit = format!("{share} limit of {max} documents (data.documents)");
-        return Err(DataRefusal::Full(limit));
+        return Err(DocumentError::Full(limit));
     }
 
     if growth.bytes > 0
@@ -340,7 +340,7 @@ fn check_limits(
         && totals.size.bytes > (i64::from(max) << 20) / divisor
     {
         let limit = format!("{share} limit of {max} MiB of data (data.size_mb)");
-        return Err(DataRefusal::Full(limit));
+        return Err(DocumentError::Full(limit));
     }
 
     Ok(())

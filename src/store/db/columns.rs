@@ -24,7 +24,7 @@ use crate::protocol::operations::Notification;
 use crate::protocol::runs::{RunInput, RunKind};
 use crate::protocol::sites::{AppKind, Audience, BuildPurpose};
 use crate::protocol::team::{TokenScope, Visibility};
-use crate::protocol::text::{to_json, word};
+use crate::protocol::text::{to_json, wire_name};
 use crate::store::Payer;
 
 type Value<'r> = <Any as Database>::ValueRef<'r>;
@@ -65,14 +65,14 @@ columns!(
     BuildId, CallId, ChannelId, DeliveryId, DocumentId, EntryId, InvitationId, KeyId, ProjectId,
     RunId, ShareId, TokenId, UserId, WebhookId, WorkerId,
 );
-columns!(String, |digest| digest.as_str().to_owned(), |text| Ok(Self::stored(text)); Digest);
+columns!(String, |digest| digest.as_str().to_owned(), |text| Ok(Self::from_stored(text)); Digest);
 
 // Counters and money are stored as their number.
 columns!(i64, |value| value.0, |number| Ok(Self(number)); Epoch, Micros, Seq);
 
 // Plain enums and checked names are stored as they are spelled in JSON, without the quotes.
 columns!(
-    String, |value| word(value), |text| serde_json::from_value(text.into());
+    String, |value| wire_name(value), |text| serde_json::from_value(text.into());
     AppKind, Audience, BuildPurpose, Collection, EntryKind, Payer, RunKind, Status, TokenScope,
     Visibility,
 );

@@ -30,8 +30,7 @@ const POSTGRES_WRITER_SETTINGS: &str = "SET idle_in_transaction_session_timeout 
 
 impl Store {
     /// Opens or creates a SQLite database, and migrates it.
-    // RENAME open_sqlite
-    pub async fn sqlite(file: &Path) -> Result<Self, StoreError> {
+    pub async fn open_sqlite(file: &Path) -> Result<Self, StoreError> {
         // sqlx's migrator takes no lock on SQLite, and `user add` may start together with `serve`.
         let _lock = lock_file(&file.with_extension("lock"))
             .await
@@ -51,10 +50,9 @@ impl Store {
     }
 
     /// Connects to a PostgreSQL database, and migrates it.
-    // RENAME open_postgres
-    pub async fn postgres(url: &str) -> Result<Self, StoreError> {
+    pub async fn open_postgres(url: &str) -> Result<Self, StoreError> {
         // A pool would hide the reason why it cannot connect behind a timeout.
-        Self::reach(url).await?;
+        Self::check_connection(url).await?;
 
         let writer = postgres_pool(2).after_connect(|connection, _| {
             Box::pin(async move {
@@ -73,8 +71,7 @@ impl Store {
     }
 
     /// Checks that the database at `url` accepts a connection, without changing anything in it.
-    // RENAME check_connection
-    pub async fn reach(url: &str) -> Result<(), StoreError> {
+    pub async fn check_connection(url: &str) -> Result<(), StoreError> {
         sqlx::any::install_default_drivers();
         let connect = async { AnyConnection::connect(url).await?.close().await };
         Ok(timeout(CONNECT_TIMEOUT, connect).await?)

@@ -75,7 +75,7 @@ impl Store {
 
     /// Fails if the database has any user.
     pub async fn check_empty(&self) -> Result<(), StoreError> {
-        match self.founder().await? {
+        match self.first_user().await? {
             Some(_) => Err(StoreError::Occupied),
             None => Ok(()),
         }

@@ -43,8 +43,7 @@ impl StoreError {
     }
 
     /// Returns whether nothing was written, and the same write may succeed later.
-    // RENAME is_transient
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         let Some(code) = self.code() else {
             return matches!(
                 self,

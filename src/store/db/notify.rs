@@ -7,8 +7,7 @@ use crate::store::{Store, StoreError};
 const TOPIC: &str = "appkiln";
 
 /// A connection that receives what any node sends with [`Store::notify`].
-// RENAME NotificationListener
-pub struct Notices(PgListener);
+pub struct NotificationListener(PgListener);
 
 impl Store {
     /// Sends `text` to every listening node. It must be shorter than 8,000 bytes.
@@ -21,7 +20,7 @@ impl Store {
     }
 }
 
-impl Notices {
+impl NotificationListener {
     /// Connects to the database at `url`, and starts to listen.
     pub async fn listen(url: &str) -> Result<Self, StoreError> {
         let mut listener = PgListener::connect(url).await?;

@@ -9,7 +9,7 @@ use crate::protocol::log::{RawEvent, StoredEvent};
 use crate::protocol::sites::Audience;
 use crate::protocol::team::{TokenScope, Visibility};
 use crate::store::testing::*;
-use crate::store::{Lane, Notices, Store, StoreError};
+use crate::store::{Lane, NotificationListener, Store, StoreError};
 
 on_both_databases!(a_newer_schema_is_refused);
 
@@ -219,7 +219,9 @@ async fn an_old_snapshot_brings_its_packed_events_to_postgres() {
 #[tokio::test]
 async fn a_notification_reaches_another_node() {
     let db = Fixture::postgres().await;
-    let mut listener = Notices::listen(&db.database.url()).await.unwrap();
+    let mut listener = NotificationListener::listen(&db.database.url())
+        .await
+        .unwrap();
 
     db.store.notify("node run_1").await.unwrap();
 

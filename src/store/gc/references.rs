@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::protocol::ids::{Digest, RunId};
-use crate::protocol::runs::{RunInput, Source};
+use crate::protocol::runs::{RunInput, RunSource};
 use crate::store::db::millis;
 use crate::store::runs::TurnRow;
 use crate::store::{Store, StoreError};
@@ -24,8 +24,7 @@ pub struct References {
 }
 
 /// One node's exclusive right to collect unused files.
-// RENAME GcLease
-pub struct CollectingTurn {
+pub struct GcLease {
     renewed_at: i64,
 }
 
@@ -38,11 +37,7 @@ struct TurnImage {
 impl Store {
     /// Takes the right to collect. Returns `None` unless `pause` has passed since the last
     /// collection, and no run from before that collection is still running.
-    // RENAME acquire_gc_lease
-    pub async fn begin_collecting(
-        &self,
-        pause: Duration,
-    ) -> Result<Option<CollectingTurn>, StoreError> {
+    pub async fn acquire_gc_lease(&self, pause: Duration) -> Result<Option<GcLease>, StoreError> {
         let now = self.now(&self.readers).await?;
         let last_collected: Option<i64> =
             sqlx::query_scalar("SELECT at FROM milestones WHERE name = 'collected'")
@@ -74,16 +69,15 @@ impl Store {
             return Ok(None);
         }
 
-        let mut lease = CollectingTurn {
+        let mut lease = GcLease {
             renewed_at: last_collected,
         };
-        let acquired = self.keep_collecting(&mut lease).await?;
+        let acquired = self.renew_gc_lease(&mut lease).await?;
         Ok(acquired.then_some(lease))
     }
 
     /// Renews the right to collect. Returns false if another node has taken it over.
-    // RENAME renew_gc_lease
-    pub async fn keep_collecting(&self, lease: &mut CollectingTurn) -> Result<bool, StoreError> {
+    pub async fn renew_gc_lease(&self, lease: &mut GcLease) -> Result<bool, StoreError> {
         let now = self.now(&self.readers).await?;
         let previous = std::mem::replace(&mut lease.renewed_at, now);
 
@@ -155,26 +149,26 @@ impl References {
             .extend(input.images.into_iter().map(|image| image.hash));
 
         match input.source {
-            Source::Recording(blob) | Source::Edit { content: blob, .. } => {
+            RunSource::Recording(blob) | RunSource::Edit { content: blob, .. } => {
                 self.blobs.insert(blob);
             }
-            Source::Restore(tree) => {
+            RunSource::Restore(tree) => {
                 self.trees.insert(tree);
             }
-            Source::Import(import) => {
+            RunSource::Import(import) => {
                 self.trees.insert(import.tree);
                 if let Some(synced) = import.synced {
                     self.trees.insert(synced.tree);
                 }
             }
-            Source::Builder { .. }
-            | Source::Model(_)
-            | Source::Rebuild { .. }
-            | Source::ShowDraft
-            | Source::Publish { .. }
-            | Source::Package { .. }
-            | Source::Enhance(_)
-            | Source::Mirror(_) => {}
+            RunSource::Builder { .. }
+            | RunSource::Model(_)
+            | RunSource::Rebuild { .. }
+            | RunSource::ShowDraft
+            | RunSource::Publish { .. }
+            | RunSource::Package { .. }
+            | RunSource::Enhance(_)
+            | RunSource::Mirror(_) => {}
         }
     }
 }

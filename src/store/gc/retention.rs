@@ -9,14 +9,13 @@ use sqlx::AssertSqlSafe;
 use crate::config::Retention;
 use crate::limits;
 use crate::protocol::ids::{ChannelId, ProjectId, Seq};
-use crate::protocol::log::{Body, FileState, StoredEvent};
+use crate::protocol::log::{EventBody, FileState, StoredEvent};
 use crate::store::db::millis;
 use crate::store::{Store, StoreError};
 
 impl Store {
     /// Deletes whatever is older than the retention settings allow.
-    // RENAME apply_retention
-    pub async fn retain(&self, retention: &Retention) -> Result<(), StoreError> {
+    pub async fn apply_retention(&self, retention: &Retention) -> Result<(), StoreError> {
         if let Some(cutoff) = self.retention_cutoff(retention.event_days.0).await? {
             while let Some(run) = self.next_run_to_thin(cutoff).await? {
                 self.thin_run(&run).await?;
@@ -77,7 +76,7 @@ impl Store {
         let mut after = Seq(0);
         loop {
             let page = self
-                .events(run, after, limits::DELETED_AT_ONCE as usize)
+                .events(run, after, limits::DELETE_BATCH_ROWS as usize)
                 .await?;
             let Some(last) = page.last() else { break };
 
@@ -158,13 +157,13 @@ impl Store {
 /// Returns whether an event is only for watching a run live, and is part of neither its
 /// conversation nor its outcome.
 fn is_transient(event: &StoredEvent) -> bool {
-    let Some(event) = event.typed() else {
+    let Some(event) = event.parse() else {
         return false;
     };
 
     match event.body {
-        Body::Thinking { .. } | Body::Log { .. } | Body::Progress { .. } => true,
-        Body::File { state, .. } => matches!(state, FileState::Writing),
+        EventBody::Thinking { .. } | EventBody::Log { .. } | EventBody::Progress { .. } => true,
+        EventBody::File { state, .. } => matches!(state, FileState::Writing),
         _ => false,
     }
 }

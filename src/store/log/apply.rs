@@ -6,7 +6,7 @@ use super::channels::ChannelState;
 use super::context::CommitContext;
 use super::{events, publish};
 use crate::metrics;
-use crate::protocol::log::{Body, StoredEvent};
+use crate::protocol::log::{EventBody, StoredEvent};
 use crate::store::db::Dialect;
 use crate::store::{Commit, CommitError, Committed, Effect, Fence, Refusal, Store, StoreError};
 
@@ -230,11 +230,11 @@ fn record_metrics(event: &StoredEvent) {
         return;
     }
 
-    match event.typed().map(|event| event.body) {
-        Some(Body::Status(change)) if change.status.is_terminal() => {
-            metrics::run_ended(change.status)
+    match event.parse().map(|event| event.body) {
+        Some(EventBody::Status(change)) if change.status.is_terminal() => {
+            metrics::record_run_ended(change.status)
         }
-        Some(Body::Usage(usage)) => metrics::call_settled(&usage),
+        Some(EventBody::Usage(usage)) => metrics::record_call_settled(&usage),
         _ => {}
     }
 }

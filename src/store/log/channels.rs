@@ -72,8 +72,7 @@ impl Store {
 
     /// Returns a channel. If there is none, it creates a foreign one, which lasts for `life` unless
     /// events come.
-    // RENAME find_or_create_channel
-    pub async fn find_or_open(
+    pub async fn find_or_create_channel(
         &self,
         id: &ChannelId,
         life: Duration,

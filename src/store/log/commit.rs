@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::protocol::data::{DataRefusal, Document};
+use crate::protocol::data::{Document, DocumentError};
 use crate::protocol::ids::{ChannelId, Epoch, Micros, RunId};
 use crate::protocol::log::{RawEvent, StoredEvent};
 use crate::store::{Effect, Publication, Shortfall, StoreError};
@@ -40,8 +40,7 @@ pub struct Committed {
     pub closed: bool,
     pub events: Arc<[StoredEvent]>,
     /// The limit on output tokens that the commit's hold paid for, if it placed one.
-    // RENAME output_limit
-    pub output: i64,
+    pub output_limit: i64,
     /// The document as the commit left it, if it created or updated one.
     pub document: Option<Box<Document>>,
 }
@@ -80,11 +79,9 @@ pub enum Refusal {
     #[error("the channel has taken its {0} MiB")]
     ChannelFull(i64),
     #[error("{0}")]
-    // RENAME InsufficientBudget
-    Short(Shortfall),
+    InsufficientBudget(Shortfall),
     #[error("other calls hold the money that this one needs")]
-    // RENAME BudgetHeld
-    Blocked,
+    BudgetHeld,
     #[error(
         "the model {0} has no price, so no budget can hold it. Set its `price`, which may be 0"
     )]
@@ -104,7 +101,7 @@ pub enum Refusal {
     #[error("the run is not waiting for that quote")]
     NotWaiting,
     #[error(transparent)]
-    Data(DataRefusal),
+    Data(DocumentError),
 }
 
 /// Why a commit was not applied.
@@ -125,8 +122,8 @@ impl<E: Into<StoreError>> From<E> for CommitError {
     }
 }
 
-impl From<DataRefusal> for CommitError {
-    fn from(refusal: DataRefusal) -> Self {
+impl From<DocumentError> for CommitError {
+    fn from(refusal: DocumentError) -> Self {
         Refusal::Data(refusal).into()
     }
 }

@@ -96,7 +96,7 @@ impl<'a> CommitContext<'a> {
             epoch: self.channel.epoch,
             closed: self.channel.closed,
             events: self.events.into(),
-            output: self.output_limit,
+            output_limit: self.output_limit,
             document: self.document,
         })
     }

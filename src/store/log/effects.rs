@@ -10,7 +10,7 @@ use crate::protocol::billing::Quote;
 use crate::protocol::data::Rules;
 use crate::protocol::ids::{CallId, Digest, ProjectId, QuoteId, WorkerId};
 use crate::protocol::log::{StatusChange, Usage};
-use crate::protocol::projects::Synced;
+use crate::protocol::projects::SyncPoint;
 use crate::protocol::sites::Audience;
 use crate::store::billing::holds::{self, Orphans};
 use crate::store::billing::ledger;
@@ -58,8 +58,7 @@ pub enum Effect {
     /// Drops the hold of a call that the provider never accepted.
     Release(CallId),
     /// Sets the project's template and starting files, and its name unless the user has given one.
-    // RENAME ChooseTemplate
-    Choose {
+    ChooseTemplate {
         template: String,
         tree: Digest,
         name: String,
@@ -73,14 +72,13 @@ pub enum Effect {
     /// Adds a build, and points the preview or the site at it, as its purpose says.
     AddBuild(NewBuild),
     /// Sets who may open the project's site.
-    // RENAME SetSiteAudience
-    OpenSite(ProjectId, Audience),
+    SetSiteAudience(ProjectId, Audience),
     /// Sets the rules in force for the data of the project's site.
     SetSiteRules(ProjectId, Rules),
     /// Changes documents. The commit must be to their data set's channel.
     WriteData(Box<DataWrite>),
     /// Records the remote's commit that a pull has taken in.
-    Sync(ProjectId, Synced),
+    Sync(ProjectId, SyncPoint),
     /// Settles open holds, closes open steps, writes the terminal event and closes the channel.
     End(StatusChange),
 }
@@ -95,11 +93,11 @@ impl Effect {
                 | Self::RenewHold { .. }
                 | Self::Heartbeat
                 | Self::StoreTurn { .. }
-                | Self::Choose { .. }
+                | Self::ChooseTemplate { .. }
                 | Self::AddVersion { .. }
                 | Self::AddBuild(_)
                 | Self::Sync(..)
-                | Self::OpenSite(..)
+                | Self::SetSiteAudience(..)
                 | Self::SetSiteRules(..)
                 | Self::WriteData(_)
         )
@@ -139,7 +137,7 @@ impl CommitContext<'_> {
             Effect::Release(call) => ledger::release(self.db, call, self.now).await?,
             Effect::SettleExpired => self.settle_orphans(Orphans::Expired).await?,
 
-            Effect::Choose {
+            Effect::ChooseTemplate {
                 template,
                 tree,
                 name,
@@ -155,7 +153,7 @@ impl CommitContext<'_> {
                 remotes::record_sync(&mut *self.db, project, synced).await?
             }
 
-            Effect::OpenSite(project, audience) => {
+            Effect::SetSiteAudience(project, audience) => {
                 projects::set_audiences(&mut *self.db, project, None, Some(*audience)).await?;
             }
             Effect::SetSiteRules(project, rules) => {

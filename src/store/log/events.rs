@@ -3,7 +3,7 @@
 use sqlx::{AnyConnection, FromRow};
 
 use crate::protocol::ids::{ChannelId, Seq};
-use crate::protocol::log::{Body, RawEvent, StoredEvent};
+use crate::protocol::log::{EventBody, RawEvent, StoredEvent};
 use crate::store::db::{Dialect, bulk};
 use crate::store::{Channel, Store, StoreError};
 
@@ -101,7 +101,7 @@ fn fill_gaps(rows: Vec<EventRow>, after: Seq, limit: usize) -> Vec<StoredEvent> 
             page.push(StoredEvent {
                 seq: Seq(seq),
                 at: row.at,
-                raw: Body::Expired.into(),
+                raw: EventBody::Expired.into(),
             });
         }
         if page.len() == limit {

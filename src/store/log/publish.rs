@@ -22,7 +22,7 @@ pub struct Publication {
     /// The cap on all the bytes that were ever published to the channel.
     pub max_bytes: i64,
     /// How the channel expires, or `None` if it is a run's.
-    pub foreign: Option<Foreign>,
+    pub foreign: Option<ChannelExpiry>,
 }
 
 /// A producer's name for a batch. A named batch is stored once, however often it is sent.
@@ -34,15 +34,13 @@ pub struct BatchId {
 
 /// How a publication moves the expiry of a foreign channel.
 #[derive(Clone, Copy, Debug, PartialEq)]
-// RENAME ChannelExpiry
-pub struct Foreign {
+pub struct ChannelExpiry {
     /// Whether the batch holds a terminal status.
     pub finishes: bool,
     /// How long the channel outlives its last event, until it has had a terminal status.
     pub life: Duration,
     /// How long the channel outlives its last event, once it has had a terminal status.
-    // RENAME finished_life
-    pub afterlife: Duration,
+    pub finished_life: Duration,
 }
 
 /// A commit that publishes, with the terms from its fence.
@@ -91,7 +89,7 @@ impl LockedChannel {
         if let Some(expiry) = publication.foreign {
             self.finished |= expiry.finishes;
             let life = if self.finished {
-                expiry.afterlife
+                expiry.finished_life
             } else {
                 expiry.life
             };

@@ -6,7 +6,7 @@
 use sqlx::AnyConnection;
 
 use crate::protocol::ids::{ChannelId, Digest};
-use crate::protocol::log::{Body, Step, StoredEvent, Summary, TimedStep};
+use crate::protocol::log::{EventBody, Step, StoredEvent, Summary, TimedStep};
 use crate::protocol::runs::RunKind;
 use crate::store::db::columns::Flag;
 
@@ -29,13 +29,13 @@ pub async fn advance(
         if !Summary::reads(&event.raw.kind) {
             continue;
         }
-        let Some(typed) = event.typed() else { continue };
+        let Some(typed) = event.parse() else { continue };
 
-        if let Body::Step(step) = &typed.body
+        if let EventBody::Step(step) = &typed.body
             && summary.may_have_omitted(&step.id)
             && let Some(omitted) = take_omitted_step(db, run, step).await?
         {
-            summary.take_back(omitted);
+            summary.restore_omitted(omitted);
         }
 
         if kind == RunKind::Mirror {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 
 use crate::protocol::ids::{ChannelId, Seq, now_millis};
-use crate::protocol::log::{Body, RawEvent, Status, StatusChange, StoredEvent};
+use crate::protocol::log::{EventBody, RawEvent, Status, StatusChange, StoredEvent};
 use crate::store::testing::*;
 use crate::store::{BatchId, Channel, Commit, CommitError, Effect, Fence, Publication, Refusal};
 
@@ -129,7 +129,7 @@ async fn nothing_follows_the_terminal_event(db: &Fixture) {
     for outcome in outcomes {
         assert_eq!(refusal(outcome), Refusal::Fenced);
     }
-    let ending = Body::Status(StatusChange::to(Status::Cancelled));
+    let ending = EventBody::Status(StatusChange::new(Status::Cancelled));
     assert_eq!(db.log(&run).await[3..], [ending]);
     let summary = db.store.run(&run).await.unwrap().unwrap().summary;
     assert_eq!(summary.status, Status::Cancelled);

@@ -95,8 +95,7 @@ impl Store {
 
     /// Returns how many runs failed in the last day, and the latest of them. Mirrors are left out,
     /// because their failures are those of their own commands.
-    // RENAME recent_failures
-    pub async fn failures(&self) -> Result<(i64, Vec<RunTrace>), StoreError> {
+    pub async fn recent_failures(&self) -> Result<(i64, Vec<RunTrace>), StoreError> {
         let now = self.now(&self.readers).await?;
         let rows: Vec<FailureRow> = sqlx::query_as(
             "SELECT runs.id, kind, email, status, summary, runs.created_at, ended_at,

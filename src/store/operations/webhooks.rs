@@ -9,7 +9,7 @@ use sqlx::{AnyConnection, FromRow};
 use crate::limits;
 use crate::protocol::ids::{DeliveryId, ProjectId, WebhookId};
 use crate::protocol::operations::{
-    DeliveryState, Notification, Occasion, RunNotice, Webhook, WebhookDelivery,
+    DeliveryState, Notification, RunNotice, Webhook, WebhookDelivery, WebhookEvent,
 };
 use crate::protocol::runs::RunKind;
 use crate::protocol::text::to_json;
@@ -20,8 +20,7 @@ use crate::store::{CommitError, Store, StoreError};
 
 /// A delivery that this process alone should try now.
 #[derive(FromRow)]
-// RENAME DeliveryAttempt
-pub struct Attempt {
+pub struct DeliveryAttempt {
     pub id: DeliveryId,
     /// Which attempt this is, counting from 1.
     #[sqlx(rename = "attempts")]
@@ -31,8 +30,7 @@ pub struct Attempt {
 
 /// A webhook that has deliveries due.
 #[derive(FromRow)]
-// RENAME WebhookTarget
-pub struct Receiver {
+pub struct WebhookTarget {
     pub id: WebhookId,
     pub url: String,
     pub sealed_key: String,
@@ -42,7 +40,7 @@ pub struct Receiver {
 struct WebhookRow {
     id: WebhookId,
     url: String,
-    events: Json<Vec<Occasion>>,
+    events: Json<Vec<WebhookEvent>>,
     sealed_key: String,
     created_at: i64,
 }
@@ -51,7 +49,7 @@ struct WebhookRow {
 #[derive(FromRow)]
 struct WebhookAndRun {
     webhook_id: WebhookId,
-    events: Json<Vec<Occasion>>,
+    events: Json<Vec<WebhookEvent>>,
     kind: RunKind,
     project_id: Option<ProjectId>,
     email: String,
@@ -91,11 +89,11 @@ impl CommitContext<'_> {
     /// Queues a delivery for each webhook that wants the status which was just appended.
     pub async fn queue_webhook_deliveries(&mut self) -> Result<(), CommitError> {
         let summary = self.update_summary().await?.unwrap_or_default();
-        let Some(occasion) = Occasion::of(summary.status) else {
+        let Some(occasion) = WebhookEvent::for_status(summary.status) else {
             return Ok(());
         };
         let quote_micros = match &summary.quote {
-            Some(quote) if occasion == Occasion::Waiting => Some(quote.cost_micros),
+            Some(quote) if occasion == WebhookEvent::Waiting => Some(quote.cost_micros),
             _ => None,
         };
 
@@ -221,7 +219,7 @@ impl Store {
         id: &WebhookId,
     ) -> Result<Option<WebhookDelivery>, StoreError> {
         let now = self.now(&self.readers).await?;
-        let body = Notification::new(Occasion::Ping, now, None);
+        let body = Notification::new(WebhookEvent::Ping, now, None);
         let mut db = self.writer.acquire().await?;
         Ok(add_delivery(&mut db, id, &body, now).await?)
     }
@@ -246,8 +244,7 @@ impl Store {
     }
 
     /// Lists the webhooks that have a delivery due.
-    // RENAME due_webhooks
-    pub async fn due_receivers(&self) -> Result<Vec<Receiver>, StoreError> {
+    pub async fn due_webhooks(&self) -> Result<Vec<WebhookTarget>, StoreError> {
         let now = self.with_timeout(self.now(&self.readers)).await?;
         let query = sqlx::query_as(
             "SELECT * FROM webhooks WHERE EXISTS (
@@ -264,7 +261,7 @@ impl Store {
         &self,
         webhook: &WebhookId,
         lease: Duration,
-    ) -> Result<Vec<Attempt>, StoreError> {
+    ) -> Result<Vec<DeliveryAttempt>, StoreError> {
         let now = self.with_timeout(self.now(&self.readers)).await?;
 
         // The outer `due_at` is checked again under the row's lock, so two nodes never claim the
@@ -279,16 +276,15 @@ impl Store {
         .bind(webhook)
         .bind(now)
         .bind(millis(lease))
-        .bind(limits::DELIVERIES_AT_ONCE);
+        .bind(limits::CONCURRENT_DELIVERIES);
 
         Ok(self.with_timeout(query.fetch_all(&self.writer)).await?)
     }
 
     /// Records how an attempt went. With no `retry_after`, there is no further attempt.
-    // RENAME record_attempt
-    pub async fn note_attempt(
+    pub async fn record_attempt(
         &self,
-        attempt: &Attempt,
+        attempt: &DeliveryAttempt,
         fault: Option<String>,
         retry_after: Option<Duration>,
     ) -> Result<(), StoreError> {
@@ -306,15 +302,14 @@ impl Store {
     }
 
     /// Deletes the old deliveries that are finished, or whose webhook is gone.
-    // RENAME delete_old_deliveries
-    pub async fn forget_old_deliveries(&self) -> Result<(), StoreError> {
+    pub async fn delete_old_deliveries(&self) -> Result<(), StoreError> {
         let now = self.now(&self.readers).await?;
         sqlx::query(
             "DELETE FROM deliveries
              WHERE created_at < $1
                AND (due_at IS NULL OR webhook_id NOT IN (SELECT id FROM webhooks))",
         )
-        .bind(now - millis(limits::DELIVERY_LIFE))
+        .bind(now - millis(limits::DELIVERY_RETENTION))
         .execute(&self.writer)
         .await?;
         Ok(())

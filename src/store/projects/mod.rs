@@ -49,8 +49,7 @@ pub struct ProjectRow {
     pub preview_version: Option<i64>,
     pub thumbnail: Option<Digest>,
     #[sqlx(flatten)]
-    // RENAME undecided
-    pub open: Open,
+    pub undecided: Undecided,
     /// The files and folders that the agent may not change.
     #[sqlx(try_from = "Json<Vec<ProjectPath>>")]
     pub locked: Vec<ProjectPath>,
@@ -71,8 +70,7 @@ pub struct ProjectRow {
 
 /// What a project was created without, and its first message may still choose.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromRow)]
-// RENAME Undecided
-pub struct Open {
+pub struct Undecided {
     #[sqlx(rename = "template_open", try_from = "Flag")]
     pub template: bool,
     #[sqlx(rename = "name_open", try_from = "Flag")]
@@ -86,8 +84,7 @@ pub struct NewProjectRow {
     pub template: String,
     pub preview_name: String,
     pub tree: Digest,
-    // RENAME undecided
-    pub open: Open,
+    pub undecided: Undecided,
     pub builder: Option<String>,
     pub idempotency: Option<Idempotency>,
 }
@@ -323,8 +320,8 @@ async fn insert_project(
     .bind(idempotency.map(|given| &given.key))
     .bind(idempotency.map(|given| &given.request))
     .bind(now_millis())
-    .bind(Flag(new.open.template))
-    .bind(Flag(new.open.name))
+    .bind(Flag(new.undecided.template))
+    .bind(Flag(new.undecided.name))
     .bind(&new.builder)
     .execute(&mut *db)
     .await?;

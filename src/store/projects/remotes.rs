@@ -3,7 +3,7 @@
 use sqlx::{AnyExecutor, FromRow};
 
 use crate::protocol::ids::{Digest, ProjectId, now_millis};
-use crate::protocol::projects::{BranchSync, LastPush, Synced};
+use crate::protocol::projects::{BranchSync, LastPush, SyncPoint};
 use crate::store::{Store, StoreError};
 
 /// The repository and the branch that a project is connected to.
@@ -48,7 +48,7 @@ impl From<SyncRow> for BranchSync {
             (Some(version), Some(head)) => Some(LastPush { version, head }),
             _ => None,
         };
-        let synced = Synced {
+        let synced = SyncPoint {
             url: row.url,
             branch: row.branch,
             commit: row.commit_id,
@@ -119,11 +119,10 @@ impl Store {
     }
 
     /// Records where a push has left a branch.
-    // RENAME record_push
-    pub async fn note_push(
+    pub async fn record_push(
         &self,
         project: &ProjectId,
-        synced: &Synced,
+        synced: &SyncPoint,
         push: LastPush,
     ) -> Result<(), StoreError> {
         let mut transaction = self.begin().await?;
@@ -145,8 +144,11 @@ impl Store {
     }
 
     /// Records where a branch stands, outside any run.
-    // RENAME record_sync
-    pub async fn note_sync(&self, project: &ProjectId, synced: &Synced) -> Result<(), StoreError> {
+    pub async fn record_sync(
+        &self,
+        project: &ProjectId,
+        synced: &SyncPoint,
+    ) -> Result<(), StoreError> {
         Ok(record_sync(&self.writer, project, synced).await?)
     }
 }
@@ -156,7 +158,7 @@ impl Store {
 pub async fn record_sync(
     db: impl AnyExecutor<'_>,
     project: &ProjectId,
-    synced: &Synced,
+    synced: &SyncPoint,
 ) -> sqlx::Result<()> {
     sqlx::query(
         "INSERT INTO syncs (project_id, url, branch, commit_id, tree, synced_at)

@@ -5,7 +5,7 @@ use crate::protocol::log::{Status, StatusChange};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::sites::BuildPurpose;
 use crate::store::testing::*;
-use crate::store::{AppAddress, Caps, Effect, NewBuild, Open, Refusal};
+use crate::store::{AppAddress, Caps, Effect, NewBuild, Refusal, Undecided};
 
 on_both_databases!(
     projects_page_newest_first_for_their_owner_alone,
@@ -78,11 +78,11 @@ async fn a_project_is_made_once_for_a_key(db: &Fixture) {
 async fn choosing_a_template_spares_a_name_that_was_given_meanwhile(db: &Fixture) {
     let run = db.queued().await;
     let id = db.project_of(&run).await.id;
-    let locked = [ProjectPath::known("src/é")];
+    let locked = [ProjectPath::from_static("src/é")];
     db.store.rename_project(&id, "Mine").await.unwrap();
     db.store.lock_paths(&id, &locked).await.unwrap();
 
-    let choice = Effect::Choose {
+    let choice = Effect::ChooseTemplate {
         template: "nextjs".into(),
         tree: Digest::of("next"),
         name: "Chosen".into(),
@@ -92,7 +92,7 @@ async fn choosing_a_template_spares_a_name_that_was_given_meanwhile(db: &Fixture
     let project = db.project_of(&run).await;
     assert_eq!(project.name, "Mine");
     assert_eq!(project.template, "nextjs");
-    assert_eq!(project.open, Open::default());
+    assert_eq!(project.undecided, Undecided::default());
     assert_eq!(project.locked, locked);
 }
 
@@ -135,7 +135,7 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
         turn("tree"),
         first_version("tree"),
         Effect::AddBuild(build),
-        Effect::End(StatusChange::to(Status::Succeeded)),
+        Effect::End(StatusChange::new(Status::Succeeded)),
     ];
     db.effects(&run, 1, effects).await.unwrap();
     let drafts = db.store.first_and_last_draft(&run).await.unwrap();

@@ -4,7 +4,7 @@ use sqlx::{AnyConnection, FromRow};
 
 use crate::protocol::ids::{BuildId, ChannelId, Digest, ProjectId, RunId};
 use crate::protocol::projects::{VersionOrigin, VersionSource};
-use crate::protocol::runs::{Problem, RunInput, Source};
+use crate::protocol::runs::{Problem, RunInput, RunSource};
 use crate::store::db::columns::Json;
 use crate::store::{Store, StoreError};
 
@@ -50,8 +50,8 @@ struct OriginRow {
 impl From<OriginRow> for VersionOrigin {
     fn from(row: OriginRow) -> Self {
         let source = match row.input.map(|input| input.source) {
-            Some(Source::Import(import)) if import.synced.is_some() => VersionSource::Pull,
-            Some(Source::Restore(_)) => VersionSource::Restore,
+            Some(RunSource::Import(import)) if import.synced.is_some() => VersionSource::Pull,
+            Some(RunSource::Restore(_)) => VersionSource::Restore,
             _ => VersionSource::Work,
         };
         Self {

@@ -4,7 +4,7 @@ use sqlx::AnyConnection;
 
 use super::{jobs, quota, record_heartbeat, workers};
 use crate::protocol::ids::{ChannelId, Digest, Micros, ProjectId, RunId, UserId};
-use crate::protocol::log::{Body, Status, StatusChange, Summary};
+use crate::protocol::log::{EventBody, Status, StatusChange, Summary};
 use crate::protocol::runs::{RunInput, RunKind};
 use crate::store::db::columns::Flag;
 use crate::store::gc::usage;
@@ -74,9 +74,9 @@ impl CommitContext<'_> {
         }
 
         // A mirror is already running elsewhere, so it needs no job.
-        if run.input.mirrored().is_some() {
+        if run.input.mirror_settings().is_some() {
             record_heartbeat(self.db, self.id, self.now).await?;
-            self.append(Body::Status(StatusChange::to(Status::Running)));
+            self.append(EventBody::Status(StatusChange::new(Status::Running)));
             return Ok(());
         }
 
@@ -87,8 +87,8 @@ impl CommitContext<'_> {
         };
         jobs::enqueue(self.db, self.id, &run.by.user, lane).await?;
 
-        self.append(Body::Status(StatusChange::to(Status::Queued)));
-        self.append(Body::Message {
+        self.append(EventBody::Status(StatusChange::new(Status::Queued)));
+        self.append(EventBody::Message {
             content: run.input.content.clone(),
             replay: run.input.is_replay(),
             images: run.input.images.clone(),
@@ -239,7 +239,7 @@ async fn check_storage(db: &mut AnyConnection, run: &NewRun, now: i64) -> Result
         return Err(Refusal::DiskLow.into());
     }
 
-    let needs_worker = run.input.mirrored().is_none();
+    let needs_worker = run.input.mirror_settings().is_none();
     if needs_worker && workers::any_has_room(db, now).await? == Some(false) {
         return Err(Refusal::DiskLow.into());
     }

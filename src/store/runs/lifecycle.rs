@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::quota;
 use crate::limits;
 use crate::protocol::ids::{Digest, WorkerId};
-use crate::protocol::log::{Body, State, Status, StatusChange, Step};
+use crate::protocol::log::{EventBody, State, Status, StatusChange, Step};
 use crate::store::billing::holds::Orphans;
 use crate::store::db::millis;
 use crate::store::log::context::CommitContext;
@@ -53,7 +53,7 @@ impl CommitContext<'_> {
         self.settle_orphans(Orphans::OfWorker).await?;
         self.expire_pending_quote().await?;
         self.channel.epoch.0 += 1;
-        self.append(Body::Status(StatusChange::to(Status::Running)));
+        self.append(EventBody::Status(StatusChange::new(Status::Running)));
         Ok(())
     }
 
@@ -68,7 +68,7 @@ impl CommitContext<'_> {
 
     pub async fn hand_back(&mut self) -> Result<(), CommitError> {
         self.release_job(0).await?;
-        self.append(Body::Status(StatusChange::because(
+        self.append(EventBody::Status(StatusChange::with_reason(
             Status::Queued,
             "handed_back",
         )));
@@ -130,7 +130,7 @@ impl CommitContext<'_> {
             .execute(&mut *self.db)
             .await?;
 
-        self.append(Body::Status(change));
+        self.append(EventBody::Status(change));
         self.channel.epoch.0 += 1;
         self.channel.closed = true;
         self.queue_webhook_deliveries().await
@@ -172,13 +172,13 @@ impl CommitContext<'_> {
 }
 
 /// Returns the event that closes an open step. A step fails with its run, if it had started.
-fn closing_event(step: &Step, run_status: Status) -> Body {
+fn closing_event(step: &Step, run_status: Status) -> EventBody {
     let state = if run_status == Status::Failed && step.state != State::Pending {
         State::Failed
     } else {
         State::Cancelled
     };
-    Body::Step(Step {
+    EventBody::Step(Step {
         state,
         ..step.clone()
     })

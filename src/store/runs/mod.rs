@@ -119,8 +119,7 @@ impl Store {
     }
 
     /// Returns whether the user has started a run with this idempotency key.
-    // RENAME has_run_with_key
-    pub async fn has_run_for(&self, user: &UserId, key: &str) -> Result<bool, StoreError> {
+    pub async fn has_run_with_key(&self, user: &UserId, key: &str) -> Result<bool, StoreError> {
         let run = sqlx::query("SELECT id FROM runs WHERE user_id = $1 AND idempotency_key = $2")
             .bind(user)
             .bind(key)

@@ -7,13 +7,15 @@ use futures_util::future::join_all;
 
 use crate::limits;
 use crate::protocol::ids::{BuildId, CallId, Digest, Epoch, RunId, WorkerId, now_millis};
-use crate::protocol::log::{Body, State, Status, StatusChange, Step, Tokens, Usage, UsageSource};
+use crate::protocol::log::{
+    EventBody, State, Status, StatusChange, Step, Tokens, Usage, UsageSource,
+};
 use crate::protocol::runs::RunKind;
 use crate::protocol::sites::BuildPurpose;
 use crate::store::testing::*;
 use crate::store::{
     AppAddress, Caps, Claimant, Commit, Committed, Effect, Hold, Job, Lane, NewBuild, Payer,
-    Precondition, Presence, Refusal, RunFilter, TokenCaps,
+    Precondition, Refusal, RunFilter, TokenCaps, WorkerInfo,
 };
 
 on_both_databases!(
@@ -34,8 +36,8 @@ on_both_databases!(
 async fn admission_writes_the_run_its_job_and_its_first_events_or_nothing(db: &Fixture) {
     let run = db.queued().await;
     let project = db.project_of(&run).await;
-    let queued = Body::Status(StatusChange::to(Status::Queued));
-    let message = Body::Message {
+    let queued = EventBody::Status(StatusChange::new(Status::Queued));
+    let message = EventBody::Message {
         content: "a NUL \0 and é".into(),
         replay: false,
         images: Vec::new(),
@@ -170,7 +172,7 @@ async fn nobody_starves_while_others_take_turns(db: &Fixture) {
     for _ in 0..9 {
         let run = db.free_jobs(Lane::Model).await.remove(0).run;
         assert_eq!(db.store.queue_position(&run).await.unwrap(), 1);
-        let succeed = Effect::End(StatusChange::to(Status::Succeeded));
+        let succeed = Effect::End(StatusChange::new(Status::Succeeded));
         db.effects(&run, 0, vec![claim(60_000), succeed])
             .await
             .unwrap();
@@ -202,7 +204,7 @@ async fn runs_that_have_ended_cost_one_round_at_most(db: &Fixture) {
 
 async fn a_new_job_is_left_to_the_live_worker_that_has_its_project_warm(db: &Fixture) {
     let hour = Duration::from_secs(3600);
-    let warm = Presence {
+    let warm = WorkerInfo {
         id: WorkerId::generate(),
         host: String::new(),
         concurrency: 1,
@@ -351,7 +353,7 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
         call: settled.clone(),
         usage: usage(7, false),
     };
-    let step = |state| Body::Step(Step::new("turn-1", "Turn", state));
+    let step = |state| EventBody::Step(Step::new("turn-1", "Turn", state));
 
     let work = Commit {
         events: vec![step(State::Running).into()],
@@ -369,10 +371,10 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
     db.commit(end(&run, Status::Cancelled)).await.unwrap();
 
     let expected = [
-        Body::Usage(usage(7, false)),
-        Body::Usage(usage(100, true)),
+        EventBody::Usage(usage(7, false)),
+        EventBody::Usage(usage(100, true)),
         step(State::Cancelled),
-        Body::Status(StatusChange::to(Status::Cancelled)),
+        EventBody::Status(StatusChange::new(Status::Cancelled)),
     ];
     assert_eq!(db.log(&run).await[4..], expected);
 
@@ -383,7 +385,7 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
 
 async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
     let run = db.running().await;
-    let fail = Effect::End(StatusChange::to(Status::Failed));
+    let fail = Effect::End(StatusChange::new(Status::Failed));
     db.effects(&run, 1, vec![turn("one"), turn("two"), fail])
         .await
         .unwrap();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::protocol::billing::{Quote, QuoteState};
 use crate::protocol::ids::QuoteId;
-use crate::protocol::log::{Body, Status, StatusChange};
+use crate::protocol::log::{EventBody, Status, StatusChange};
 use crate::store::db::millis;
 use crate::store::log::context::CommitContext;
 use crate::store::{CommitError, Refusal};
@@ -25,8 +25,8 @@ impl CommitContext<'_> {
             expires_at,
             ..quote.clone()
         };
-        self.append(Body::Assets { quote });
-        self.append(Body::Status(StatusChange::because(
+        self.append(EventBody::Assets { quote });
+        self.append(EventBody::Status(StatusChange::with_reason(
             Status::Waiting,
             "approval",
         )));
@@ -59,8 +59,11 @@ impl CommitContext<'_> {
             (QuoteState::Declined, "declined")
         };
         quote.state = state;
-        self.append(Body::Assets { quote });
-        self.append(Body::Status(StatusChange::because(Status::Queued, reason)));
+        self.append(EventBody::Assets { quote });
+        self.append(EventBody::Status(StatusChange::with_reason(
+            Status::Queued,
+            reason,
+        )));
         Ok(())
     }
 
@@ -68,7 +71,7 @@ impl CommitContext<'_> {
     pub(super) async fn expire_pending_quote(&mut self) -> Result<(), CommitError> {
         if let Some(mut quote) = self.pending_quote().await? {
             quote.state = QuoteState::Expired;
-            self.append(Body::Assets { quote });
+            self.append(EventBody::Assets { quote });
         }
         Ok(())
     }

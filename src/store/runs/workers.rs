@@ -11,8 +11,7 @@ use crate::store::db::{DAY_MILLIS, millis};
 use crate::store::{Store, StoreError};
 
 /// What a worker reports about itself.
-// RENAME WorkerInfo
-pub struct Presence {
+pub struct WorkerInfo {
     pub id: WorkerId,
     pub host: String,
     pub concurrency: u32,
@@ -36,7 +35,7 @@ impl Store {
     /// for a day.
     pub async fn record_worker(
         &self,
-        worker: &Presence,
+        worker: &WorkerInfo,
         life: Duration,
         disk_low: bool,
     ) -> Result<(), StoreError> {

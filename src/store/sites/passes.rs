@@ -14,8 +14,7 @@ use crate::store::{Store, StoreError, User};
 
 /// The one place where a ticket or a pass is valid. The origin alone is not enough, because a name
 /// can pass to another project.
-// RENAME AppOrigin
-pub struct Venue {
+pub struct AppOrigin {
     pub project: ProjectId,
     pub origin: String,
 }
@@ -25,8 +24,7 @@ pub struct Ticket {
     pub hash: Digest,
     /// The hash of the session, API token or share link that asked for it. The pass ends with that.
     pub parent: Digest,
-    // RENAME app
-    pub venue: Venue,
+    pub app: AppOrigin,
     /// The hash of a cookie in the browser that asked.
     pub state: Digest,
     pub life: Duration,
@@ -63,8 +61,8 @@ impl Store {
         )
         .bind(&ticket.hash)
         .bind(&ticket.parent)
-        .bind(&ticket.venue.project)
-        .bind(&ticket.venue.origin)
+        .bind(&ticket.app.project)
+        .bind(&ticket.app.origin)
         .bind(&ticket.state)
         .bind(now + millis(ticket.life))
         .execute(&self.writer)
@@ -90,7 +88,7 @@ impl Store {
                  ) AS held WHERE age >= $3)",
         )
         .bind(&ticket.parent)
-        .bind(&ticket.venue.origin)
+        .bind(&ticket.app.origin)
         .bind(limits::PASSES)
         .execute(&self.writer)
         .await?;
@@ -105,7 +103,7 @@ impl Store {
     pub async fn redeem_ticket(
         &self,
         ticket: &Digest,
-        app: &Venue,
+        app: &AppOrigin,
         state: &Digest,
         pass: &Digest,
     ) -> Result<bool, StoreError> {
@@ -121,7 +119,7 @@ impl Store {
         .bind(state)
         .bind(pass)
         .bind(now)
-        .bind(now + millis(limits::PASS_LIFE))
+        .bind(now + millis(limits::PASS_TTL))
         .execute(&self.writer)
         .await?;
         if redeemed.rows_affected() > 0 {
@@ -139,7 +137,7 @@ impl Store {
     pub async fn holder_of_pass(
         &self,
         pass: &Digest,
-        app: &Venue,
+        app: &AppOrigin,
     ) -> Result<Option<PassHolder>, StoreError> {
         let row: Option<HolderRow> = sqlx::query_as(
             "SELECT users.*, shares.subject AS shared_project

@@ -113,8 +113,7 @@ impl Store {
     /// Uses up an invitation or a password reset, sets the password, and returns the user.
     ///
     /// An invitation gives no way into an account that has been created since it was made.
-    // RENAME accept_invitation
-    pub async fn join(
+    pub async fn accept_invitation(
         &self,
         hash: &Digest,
         password_hash: &str,

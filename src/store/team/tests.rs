@@ -161,7 +161,7 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
         let hash = Digest::of(secret);
         let invitation = db.store.invitation(&hash).await.unwrap();
         assert_eq!(invitation.is_some(), works, "{secret}");
-        let user = db.store.join(&hash, "hash").await.unwrap();
+        let user = db.store.accept_invitation(&hash, "hash").await.unwrap();
         assert_eq!(user.is_some(), works, "{secret}");
     }
 }

@@ -79,8 +79,7 @@ impl From<MemberRow> for Member {
 
 impl Store {
     /// Returns the first user's id and time of creation, which tell this database from any other.
-    // RENAME first_user
-    pub async fn founder(&self) -> Result<Option<(UserId, i64)>, StoreError> {
+    pub async fn first_user(&self) -> Result<Option<(UserId, i64)>, StoreError> {
         let query = sqlx::query_as("SELECT id, created_at FROM users ORDER BY id LIMIT 1");
         Ok(query.fetch_optional(&self.readers).await?)
     }

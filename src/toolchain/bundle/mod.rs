@@ -12,21 +12,20 @@ use bytes::Bytes;
 
 use super::templates::Framework;
 use super::workspace::Role;
-use super::{BuildError, Output, Target, Toolchain};
+use super::{BuildError, BuildTarget, OutputSink, Toolchain};
 use crate::files::Tree;
 use crate::protocol::projects::{ProjectPath, Variables};
 use crate::protocol::runs::Problem;
 use crate::protocol::sites::BuildPurpose;
 
-pub use self::output::HASHED;
+pub use self::output::HASHED_FOLDERS;
 
 /// The folders in which an import may have brought an old build along.
 const OLD_BUILD_FOLDERS: [&str; 2] = ["dist/", "out/"];
 
 /// What a build depends on, apart from the project's files.
 #[derive(Clone)]
-// RENAME BuildSettings
-pub struct Recipe {
+pub struct BuildSettings {
     pub purpose: BuildPurpose,
     /// The origin at which visitors get the site.
     pub origin: String,
@@ -38,29 +37,26 @@ pub struct Recipe {
 
 /// The output of a build.
 #[derive(Default)]
-// RENAME BuiltSite
-pub struct Site {
+pub struct BuiltSite {
     pub files: Tree,
     /// The files that it was built from, where the browser check finds its data.json.
     pub source: Tree,
     /// Its source maps, which are for the browser check alone. They are never stored or published.
-    // RENAME source_maps
-    pub maps: Vec<(ProjectPath, Bytes)>,
+    pub source_maps: Vec<(ProjectPath, Bytes)>,
     /// Whether the quick build made it.
-    // RENAME is_quick
-    pub quick: bool,
+    pub is_quick: bool,
 }
 
 impl Toolchain {
     /// Builds a project. The inner error says why the project does not build.
     pub async fn build(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
-        output: Output<'_>,
-    ) -> Result<Result<Site, Vec<Problem>>, BuildError> {
+        output: OutputSink<'_>,
+    ) -> Result<Result<BuiltSite, Vec<Problem>>, BuildError> {
         if target.template.framework == Framework::Plain {
-            let site = self.build_plain(tree, &target.recipe.base).await?;
+            let site = self.build_plain(tree, &target.settings.base).await?;
             return Ok(problems::check_output(site, &[]));
         }
 
@@ -75,8 +71,8 @@ impl Toolchain {
             return Ok(Ok(site));
         }
 
-        let _slot = self.slot().await;
-        let mut workspace = self.workspace(target, Role::Project, &tree).await?;
+        let _slot = self.take_slot().await;
+        let mut workspace = self.open_workspace(target, Role::Project, &tree).await?;
         let sandbox = workspace.sandbox();
         match self.run_build_tool(sandbox, target, &tree, output).await? {
             Ok(folder) => {

@@ -6,7 +6,7 @@ use super::messages::BuildProblem;
 use super::tools::{BuildTool, ToolResult};
 use crate::files::Tree;
 use crate::toolchain::BuildError;
-use crate::toolchain::workspace::transfer::PROJECT;
+use crate::toolchain::workspace::transfer::PROJECT_DIR;
 
 const CONFIG_WRAPPER: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/next/config.js"));
 /// Answers Next.js's requests to Google Fonts, which a sandbox cannot reach.
@@ -82,7 +82,7 @@ impl BuildTool<'_> {
             self.run_quietly(&["mv", &original, &moved]).await?;
         } else {
             self.sandbox
-                .write_file(&format!("{PROJECT}/{moved}"), b"export default {}")
+                .write_file(&format!("{PROJECT_DIR}/{moved}"), b"export default {}")
                 .await?;
         }
 
@@ -92,7 +92,7 @@ impl BuildTool<'_> {
         };
         let wrapper = format!("import own from './{import}'\n{CONFIG_WRAPPER}");
         self.sandbox
-            .write_file(&format!("{PROJECT}/{wrapper_name}"), wrapper.as_bytes())
+            .write_file(&format!("{PROJECT_DIR}/{wrapper_name}"), wrapper.as_bytes())
             .await?;
         Ok(())
     }

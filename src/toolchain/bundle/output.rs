@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Site, problems};
+use super::{BuiltSite, problems};
 use crate::files::Tree;
 use crate::protocol::runs::Problem;
 use crate::sandbox::Sandbox;
@@ -10,8 +10,7 @@ use crate::toolchain::workspace::transfer;
 use crate::toolchain::{BuildError, Template, Toolchain};
 
 /// The folders in which builds put the files whose names hold a hash.
-// RENAME HASHED_FOLDERS
-pub const HASHED: [&str; 7] = [
+pub const HASHED_FOLDERS: [&str; 7] = [
     "assets/",
     "_next/static/",
     "_astro/",
@@ -31,7 +30,7 @@ impl Toolchain {
         folder: &str,
         source: &Tree,
         template: &Template,
-    ) -> Result<Result<Site, Vec<Problem>>, BuildError> {
+    ) -> Result<Result<BuiltSite, Vec<Problem>>, BuildError> {
         let mut output = transfer::read_changes(sandbox, folder, &Tree::default()).await?;
         let (maps, files): (Vec<_>, Vec<_>) = output
             .written
@@ -48,11 +47,11 @@ impl Toolchain {
             !is_source_map(path, source)
         });
 
-        let site = Site {
+        let site = BuiltSite {
             files,
             source: source.clone(),
-            maps,
-            quick: false,
+            source_maps: maps,
+            is_quick: false,
         };
         Ok(problems::check_output(site, &output.skipped))
     }
@@ -63,7 +62,9 @@ fn mark_hashed_files(files: &mut Tree, source: &Tree, template: &Template) {
     let source_names: HashSet<_> = source.iter().map(|(path, _)| path.file_name()).collect();
 
     files.mark_immutable(|path| {
-        if !HASHED.iter().any(|folder| path.starts_with(folder)) || is_public_file(path, source) {
+        if !HASHED_FOLDERS.iter().any(|folder| path.starts_with(folder))
+            || is_public_file(path, source)
+        {
             return false;
         }
 

@@ -2,26 +2,30 @@
 
 use lol_html::{HtmlRewriter, Settings, element};
 
-use super::Site;
+use super::BuiltSite;
 use crate::files::Tree;
 use crate::protocol::projects::ProjectPath;
 use crate::toolchain::{BuildError, Toolchain};
 
 impl Toolchain {
     /// Returns the files that are for visitors, with their addresses moved under `base`.
-    pub(super) async fn build_plain(&self, source: &Tree, base: &str) -> Result<Site, BuildError> {
+    pub(super) async fn build_plain(
+        &self,
+        source: &Tree,
+        base: &str,
+    ) -> Result<BuiltSite, BuildError> {
         let mut files = self.files.without_secrets(source).await?;
         files.retain(|path| !is_hidden(path));
         // These are the notes for the agent.
-        files.remove(&ProjectPath::known("AGENTS.md"));
+        files.remove(&ProjectPath::from_static("AGENTS.md"));
 
         if !base.is_empty() {
             self.move_under_base(&mut files, base).await?;
         }
-        Ok(Site {
+        Ok(BuiltSite {
             files,
             source: source.clone(),
-            ..Site::default()
+            ..BuiltSite::default()
         })
     }
 

@@ -1,6 +1,6 @@
 //! Turns what went wrong in a build into the problems that a run reports.
 
-use super::Site;
+use super::BuiltSite;
 use super::messages::BuildProblem;
 use crate::limits;
 use crate::protocol::runs::{Problem, Severity};
@@ -64,7 +64,7 @@ impl From<BuildProblem> for Problem {
 }
 
 /// Returns the site if it can be served. `skipped` describes the built files that were left out.
-pub fn check_output(site: Site, skipped: &[String]) -> Result<Site, Vec<Problem>> {
+pub fn check_output(site: BuiltSite, skipped: &[String]) -> Result<BuiltSite, Vec<Problem>> {
     let problem = |message: String| Problem::new(Severity::Error, "build_output", message);
 
     let mut problems = Vec::new();

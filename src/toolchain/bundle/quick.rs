@@ -3,14 +3,14 @@
 
 use std::time::Duration;
 
-use super::Site;
+use super::BuiltSite;
 use super::messages::BundlerJob;
 use crate::config;
 use crate::files::Tree;
 use crate::protocol::sites::BuildPurpose;
 use crate::sandbox::Program;
 use crate::toolchain::workspace::Role;
-use crate::toolchain::{BuildError, Framework, Target, Toolchain};
+use crate::toolchain::{BuildError, BuildTarget, Framework, Toolchain};
 
 const BUNDLER: Program<BundlerJob, bool> = guest!("bundler");
 const OUT_DIR: &str = "/tmp/site";
@@ -22,21 +22,21 @@ impl Toolchain {
     /// faults. `expected_packages` are bundled even if the app does not import them yet.
     pub(in crate::toolchain) async fn build_quickly(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         expected_packages: &[String],
-    ) -> Result<Option<Site>, BuildError> {
+    ) -> Result<Option<BuiltSite>, BuildError> {
         let applies = target.warm
             && target.template.framework == Framework::Vite
-            && target.recipe.purpose == BuildPurpose::Preview;
+            && target.settings.purpose == BuildPurpose::Preview;
         if !applies {
             return Ok(None);
         }
 
         let job = BundlerJob {
             out_dir: OUT_DIR.to_owned(),
-            base: target.recipe.base.clone(),
-            variables: target.recipe.variables.clone(),
+            base: target.settings.base.clone(),
+            variables: target.settings.variables.clone(),
             expected_packages: expected_packages.to_vec(),
         };
         match self.run_bundler(target, tree, &job).await {
@@ -50,13 +50,13 @@ impl Toolchain {
 
     async fn run_bundler(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         job: &BundlerJob,
-    ) -> Result<Option<Site>, BuildError> {
+    ) -> Result<Option<BuiltSite>, BuildError> {
         let timeout = config::seconds(self.config.sandbox.build_seconds).min(TIMEOUT);
-        let _slot = self.slot().await;
-        let mut workspace = self.workspace(target, Role::Bundler, tree).await?;
+        let _slot = self.take_slot().await;
+        let mut workspace = self.open_workspace(target, Role::Bundler, tree).await?;
         let sandbox = workspace.sandbox();
 
         let has_built = sandbox.call(&BUNDLER, job, timeout).await?;
@@ -68,7 +68,7 @@ impl Toolchain {
         let Ok(mut site) = collected.await? else {
             return Ok(None);
         };
-        site.quick = true;
+        site.is_quick = true;
         Ok(Some(site))
     }
 }

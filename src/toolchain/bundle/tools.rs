@@ -10,8 +10,8 @@ use crate::protocol::sites::BuildPurpose;
 use crate::protocol::text::{tail, to_json};
 use crate::sandbox::Sandbox;
 use crate::toolchain::templates::Framework;
-use crate::toolchain::workspace::transfer::PROJECT;
-use crate::toolchain::{BuildError, Output, Target, Toolchain};
+use crate::toolchain::workspace::transfer::PROJECT_DIR;
+use crate::toolchain::{BuildError, BuildTarget, OutputSink, Toolchain};
 use crate::{config, limits};
 
 const VITE_PROGRAM: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/vite.js"));
@@ -38,7 +38,7 @@ pub struct BuildTool<'a> {
     /// The start of every command, which sets the project's variables.
     env_command: Vec<String>,
     timeout: Duration,
-    output: Output<'a>,
+    output: OutputSink<'a>,
 }
 
 impl Toolchain {
@@ -46,11 +46,11 @@ impl Toolchain {
     pub(super) async fn run_build_tool(
         &self,
         sandbox: &mut Sandbox,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
-        output: Output<'_>,
+        output: OutputSink<'_>,
     ) -> Result<ToolResult, BuildError> {
-        let settings = target.recipe;
+        let settings = target.settings;
         let mut env_command = vec!["env".to_owned(), format!("BASE_PATH={}", settings.base)];
         for (name, value) in settings.variables.iter() {
             env_command.push(format!("{name}={value}"));
@@ -66,7 +66,7 @@ impl Toolchain {
         match target.template.framework {
             Framework::Next => tool.run_next(tree, target.template.imported).await,
             Framework::Script => {
-                let manifest = Value::from(self.manifest(tree).await?);
+                let manifest = Value::from(self.read_manifest(tree).await?);
                 let script = manifest["scripts"]["build"].as_str().unwrap_or("false");
                 tool.run_script(script).await
             }
@@ -125,7 +125,7 @@ impl BuildTool<'_> {
         };
         let exit = self
             .sandbox
-            .run(&argv, PROJECT, self.timeout, &mut on_output)
+            .run(&argv, PROJECT_DIR, self.timeout, &mut on_output)
             .await?;
         Ok(exit.code == Some(0))
     }
@@ -134,7 +134,7 @@ impl BuildTool<'_> {
     pub async fn run_quietly(&mut self, argv: &[&str]) -> Result<bool, BuildError> {
         let exit = self
             .sandbox
-            .run(argv, PROJECT, limits::GUEST_TIMEOUT, &mut |_| {})
+            .run(argv, PROJECT_DIR, limits::GUEST_TIMEOUT, &mut |_| {})
             .await?;
         Ok(exit.code == Some(0))
     }

@@ -66,7 +66,7 @@ impl HostSocket {
         loop {
             let Ok((stream, _)) = self.listener.accept().await else {
                 // The process is probably out of file descriptors, which may pass.
-                tokio::time::sleep(limits::POLL).await;
+                tokio::time::sleep(limits::POLL_INTERVAL).await;
                 continue;
             };
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::limits;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::{shorten, title};
+use crate::protocol::text::{shorten, single_line};
 
 /// How many lines a snippet shows on each side of the marked one.
 const SNIPPET_CONTEXT_LINES: usize = 2;
@@ -34,8 +34,9 @@ pub struct Finding {
 
 impl From<Finding> for Problem {
     fn from(finding: Finding) -> Self {
-        let one_line = |text: Option<String>| text.map(|text| title(&text, limits::PATH_BYTES));
-        let code = title(&finding.code, CODE_CHARS);
+        let one_line =
+            |text: Option<String>| text.map(|text| single_line(&text, limits::PATH_BYTES));
+        let code = single_line(&finding.code, CODE_CHARS);
 
         Self {
             path: one_line(finding.path),
@@ -49,8 +50,7 @@ impl From<Finding> for Problem {
 }
 
 /// Returns the numbered lines around `line`, with that one marked, or `None` if there are none.
-// RENAME source_snippet
-pub fn snippet(source: &str, line: u32) -> Option<String> {
+pub fn source_snippet(source: &str, line: u32) -> Option<String> {
     let marked = line as usize;
     let first = marked.saturating_sub(SNIPPET_CONTEXT_LINES);
     let last = marked.saturating_add(SNIPPET_CONTEXT_LINES);
@@ -80,10 +80,9 @@ pub fn likely_cause(message: &str, causes: &[(&str, &str)]) -> Option<String> {
 }
 
 /// Sorts problems with the most severe first, and replaces those past the limit with their count.
-// RENAME cap_problems
-pub fn capped(mut problems: Vec<Problem>) -> Vec<Problem> {
+pub fn cap_problems(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by_key(|problem| {
-        Reverse((problem.is_error(), problem.wants_repair(), problem.severity))
+        Reverse((problem.is_error(), problem.needs_repair(), problem.severity))
     });
 
     let omitted = problems.len().saturating_sub(limits::PROBLEMS_PER_CHECK);

@@ -10,12 +10,12 @@ use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::{sentence, title};
+use crate::protocol::text::{single_line, to_sentence};
 use crate::sandbox::Program;
 use crate::toolchain::packages::manifest;
 use crate::toolchain::templates::{Framework, Template, data_client};
 use crate::toolchain::workspace::Role;
-use crate::toolchain::{BuildError, Target, Toolchain};
+use crate::toolchain::{BuildError, BuildTarget, Toolchain};
 
 const INSPECTOR: Program<InspectorJob, InspectorAnswer> = guest!("inspector");
 /// The longest name that npm allows a package.
@@ -27,8 +27,7 @@ pub struct Inspection {
     /// What was found. A problem with a `repair` has been fixed in `fixed_files`.
     pub problems: Vec<Problem>,
     /// The new text of each file that an automatic fix changed.
-    // RENAME fixed_files
-    pub mended: BTreeMap<ProjectPath, String>,
+    pub fixed_files: BTreeMap<ProjectPath, String>,
     pub undeclared: Vec<UndeclaredPackage>,
     /// The routes that the app's code declares, for the browser check to visit.
     pub routes: Vec<String>,
@@ -39,7 +38,7 @@ impl Toolchain {
     /// files for which `is_fixable` returns true. An app that crashes the checks fails them.
     pub async fn inspect(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         is_fixable: impl Fn(&ProjectPath) -> bool,
     ) -> Result<Inspection, BuildError> {
@@ -64,7 +63,7 @@ impl Toolchain {
             // A machine with neither a browser nor the programs for a sandbox checks nothing, and
             // can still serve plain pages.
             Err(error @ BuildError::Sandbox(_))
-                if self.lacks_browser().is_some() && !self.engine.initialized() =>
+                if self.browser_unavailable_reason().is_some() && !self.engine.initialized() =>
             {
                 return Ok(Inspection::incomplete(rules_problem, skipped(&error)));
             }
@@ -78,7 +77,7 @@ impl Toolchain {
 
         Ok(Inspection {
             problems,
-            mended: answer.fixed,
+            fixed_files: answer.fixed,
             undeclared: answer.undeclared,
             routes: answer.routes,
         })
@@ -114,7 +113,7 @@ impl Toolchain {
         }
 
         if template.has_packages() && !template.imported {
-            let declared = manifest::dependencies(&self.manifest(tree).await?);
+            let declared = manifest::dependencies(&self.read_manifest(tree).await?);
             job.packages = declared.into_iter().map(|package| package.name).collect();
         }
 
@@ -125,17 +124,17 @@ impl Toolchain {
     /// fault.
     async fn call_inspector(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         job: &InspectorJob,
     ) -> Result<InspectorAnswer, BuildError> {
-        let _slot = self.slot().await;
+        let _slot = self.take_slot().await;
         let timeout = config::seconds(self.config.sandbox.build_seconds);
 
         loop {
-            let mut workspace = self.workspace(target, Role::Checker, tree).await?;
+            let mut workspace = self.open_workspace(target, Role::Checker, tree).await?;
             let answer = workspace.sandbox().call(&INSPECTOR, job, timeout).await;
-            if !workspace.needs_another_try(&answer) {
+            if !workspace.should_retry(&answer) {
                 return Ok(answer?);
             }
         }
@@ -152,8 +151,7 @@ impl Inspection {
     }
 
     /// Returns the paths of the files that have a syntax error.
-    // RENAME unparsable_files
-    pub fn unparsed(&self) -> Vec<String> {
+    pub fn unparsable_files(&self) -> Vec<String> {
         self.problems
             .iter()
             .filter(|problem| problem.code == "syntax_error")
@@ -165,11 +163,11 @@ impl Inspection {
 impl UndeclaredPackage {
     /// Describes the missing declaration as a problem at the package's first use.
     pub fn problem(&self, severity: Severity) -> Problem {
-        let name = title(&self.name, PACKAGE_NAME_CHARS);
+        let name = single_line(&self.name, PACKAGE_NAME_CHARS);
         let message = format!("{name} is imported, but is not in package.json.");
         Problem {
             line: self.line,
-            ..Problem::new(severity, "undeclared_package", message).at(&self.path)
+            ..Problem::new(severity, "undeclared_package", message).with_path(&self.path)
         }
     }
 }
@@ -190,18 +188,18 @@ fn project_kind(template: &Template) -> ProjectKind {
 fn missing_index() -> Problem {
     let message = "The app has no index.html.";
     Problem::new(Severity::Error, "missing_entry", message)
-        .at("index.html")
-        .because("It was deleted, or the page was written under another name.")
+        .with_path("index.html")
+        .with_cause("It was deleted, or the page was written under another name.")
 }
 
 fn crashed(reason: &str) -> Problem {
-    let message = sentence(&format!("the static checks broke off: {reason}"));
-    Problem::new(Severity::Error, "check_failed", message).because(
+    let message = to_sentence(&format!("the static checks broke off: {reason}"));
+    Problem::new(Severity::Error, "check_failed", message).with_cause(
         "The app has more code than can be read, such as generated files or copies of libraries.",
     )
 }
 
 fn skipped(error: &BuildError) -> Problem {
-    let message = sentence(&format!("the static checks were skipped: {error}"));
+    let message = to_sentence(&format!("the static checks were skipped: {error}"));
     Problem::new(Severity::Warning, "static_skipped", message)
 }

@@ -9,8 +9,8 @@ use crate::sandbox::{Program, SandboxError};
 use crate::toolchain::packages::manifest;
 use crate::toolchain::workspace::Role;
 use crate::toolchain::workspace::command::TSC;
-use crate::toolchain::workspace::transfer::PROJECT;
-use crate::toolchain::{BuildError, Framework, Target, Toolchain};
+use crate::toolchain::workspace::transfer::PROJECT_DIR;
+use crate::toolchain::{BuildError, BuildTarget, Framework, Toolchain};
 use crate::{config, limits};
 
 const CHECKER: Program<CheckerJob, CheckerAnswer> = guest!("checker");
@@ -58,7 +58,7 @@ impl Toolchain {
     /// The `unparsable` files are left out, because one syntax error would hide every type error.
     pub async fn check_types(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         unparsable: &[String],
     ) -> Result<Vec<Problem>, BuildError> {
@@ -72,7 +72,7 @@ impl Toolchain {
         let mut tree = tree.clone();
         tree.retain(|path| !unparsable.iter().any(|broken| broken == path.as_str()));
 
-        let _slot = self.slot().await;
+        let _slot = self.take_slot().await;
         let run = match self.run_warm_checker(target, &tree, tsconfig).await? {
             Some(run) => run,
             None => self.run_tsc(target, &tree, tsconfig).await?,
@@ -83,7 +83,7 @@ impl Toolchain {
 
     async fn has_typescript(&self, tree: &Tree) -> Result<bool, BuildError> {
         Ok(manifest::declares(
-            &self.manifest(tree).await?,
+            &self.read_manifest(tree).await?,
             "typescript",
         ))
     }
@@ -91,7 +91,7 @@ impl Toolchain {
     /// Asks the checker that a warm project keeps running. Returns `None` if `tsc` must be run.
     async fn run_warm_checker(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         tsconfig: &str,
     ) -> Result<Option<CompilerRun>, BuildError> {
@@ -107,7 +107,7 @@ impl Toolchain {
                 .collect(),
         };
         let timeout = config::seconds(self.config.sandbox.build_seconds);
-        let mut workspace = self.workspace(target, Role::Checker, tree).await?;
+        let mut workspace = self.open_workspace(target, Role::Checker, tree).await?;
 
         match workspace.sandbox().call(&CHECKER, &job, timeout).await {
             Ok(CheckerAnswer(Some(output))) => Ok(Some(CompilerRun {
@@ -125,7 +125,7 @@ impl Toolchain {
 
     async fn run_tsc(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         tsconfig: &str,
     ) -> Result<CompilerRun, BuildError> {
@@ -135,11 +135,13 @@ impl Toolchain {
         }
 
         let timeout = config::seconds(self.config.sandbox.build_seconds);
-        let mut workspace = self.workspace(target, Role::Project, tree).await?;
+        let mut workspace = self.open_workspace(target, Role::Project, tree).await?;
         let mut output = String::new();
         let exit = workspace
             .sandbox()
-            .run(&argv, PROJECT, timeout, &mut |text| output.push_str(text))
+            .run(&argv, PROJECT_DIR, timeout, &mut |text| {
+                output.push_str(text)
+            })
             .await;
 
         Ok(CompilerRun {
@@ -185,6 +187,6 @@ fn parse_type_error(line: &str) -> Option<Problem> {
     Some(Problem {
         line: position.split(',').next()?.parse().ok(),
         cause: likely_cause(message, &CAUSES),
-        ..Problem::new(Severity::Warning, "type_error", message).at(path)
+        ..Problem::new(Severity::Warning, "type_error", message).with_path(path)
     })
 }

@@ -36,7 +36,7 @@ impl Toolchain {
         tree: &mut Tree,
         specs: &[String],
     ) -> Result<Vec<Problem>, BuildError> {
-        let manifest = self.manifest(tree).await?;
+        let manifest = self.read_manifest(tree).await?;
         // Adding rewrites package.json, and a bare install is allowed even if that file is locked.
         if specs.is_empty() {
             return Ok(Vec::new());
@@ -72,7 +72,7 @@ impl Toolchain {
             return Ok(Vec::new());
         }
 
-        let mut merged = merge_fields(self.manifest(tree).await?, &proposed, author);
+        let mut merged = merge_fields(self.read_manifest(tree).await?, &proposed, author);
         let kept = self
             .remove_dropped(template, start, tree, &mut merged, &proposed)
             .await?;
@@ -80,7 +80,7 @@ impl Toolchain {
             .add_dependencies(template, tree, merged, manifest::dependencies(&proposed))
             .await?;
 
-        if author == Author::Person && self.manifest(tree).await? == proposed {
+        if author == Author::Person && self.read_manifest(tree).await? == proposed {
             // Nothing had to be changed, so the file keeps its layout too.
             self.write_package_json(tree, proposed_bytes.to_vec())
                 .await?;
@@ -103,7 +103,7 @@ impl Toolchain {
         proposed: &Manifest,
     ) -> Result<Vec<String>, BuildError> {
         let in_template = manifest::parse(template.file(PACKAGE_JSON).unwrap_or_default())?;
-        let at_start = self.manifest(start).await?;
+        let at_start = self.read_manifest(start).await?;
 
         let mut kept = Vec::new();
         for Dependency { section, name, .. } in manifest::dependencies(merged) {
@@ -205,7 +205,7 @@ impl Toolchain {
     }
 
     async fn write_package_json(&self, tree: &mut Tree, bytes: Vec<u8>) -> Result<(), BuildError> {
-        let path = ProjectPath::known(PACKAGE_JSON);
+        let path = ProjectPath::from_static(PACKAGE_JSON);
         self.files.write(tree, path, bytes.into()).await?;
         Ok(())
     }
@@ -256,25 +256,25 @@ fn set_range(manifest: &mut Manifest, dependency: Dependency, range: String) {
 fn packages_kept(names: &[String]) -> Problem {
     let message = format!("It dropped {}, which the app uses.", names.join(", "));
     Problem::new(Severity::Info, "package_kept", message)
-        .at(PACKAGE_JSON)
-        .repaired("They were kept.")
+        .with_path(PACKAGE_JSON)
+        .with_repair("They were kept.")
 }
 
 fn toolchain_kept(pinned: &[Dependency]) -> Problem {
     let names: Vec<_> = pinned.iter().map(|package| package.name.as_str()).collect();
     let message = format!("The template sets the versions of {}.", names.join(", "));
     Problem::new(Severity::Info, "toolchain_kept", message)
-        .at(PACKAGE_JSON)
-        .repaired("Its toolchain was kept.")
+        .with_path(PACKAGE_JSON)
+        .with_repair("Its toolchain was kept.")
 }
 
 fn version_replaced(requested: &Dependency, nearest: &str) -> Problem {
     let message = format!("{} has no version {}.", requested.name, requested.range);
     Problem::new(Severity::Warning, "version_replaced", message)
-        .at(PACKAGE_JSON)
-        .repaired(format!("The nearest, {nearest}, was taken."))
+        .with_path(PACKAGE_JSON)
+        .with_repair(format!("The nearest, {nearest}, was taken."))
 }
 
 fn package_refused(reason: &str) -> Problem {
-    Problem::new(Severity::Error, "package_refused", format!("{reason}.")).at(PACKAGE_JSON)
+    Problem::new(Severity::Error, "package_refused", format!("{reason}.")).with_path(PACKAGE_JSON)
 }

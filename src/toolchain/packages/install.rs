@@ -21,13 +21,12 @@ use crate::toolchain::cache::socket::HostSocket;
 use crate::toolchain::cache::{
     BIN, SOCKETS, TREES, WORK, create_shared_dir, create_temp_dir, temp,
 };
-use crate::toolchain::{BuildError, Output, Template, Toolchain};
+use crate::toolchain::{BuildError, OutputSink, Template, Toolchain};
 use crate::{config, limits};
 
 /// The folders in `node_modules` that build tools write to. An install creates them, so that a
 /// project's sandbox can lay scratch folders over them. Our own templates need only the first.
-// RENAME TOOL_CACHE_FOLDERS
-pub(crate) const SCRATCH: [&str; 5] = [
+pub(crate) const TOOL_CACHE_FOLDERS: [&str; 5] = [
     "/app/node_modules/.vite-temp",
     "/app/node_modules/.vite",
     "/app/node_modules/.tmp",
@@ -58,8 +57,7 @@ impl Toolchain {
 
     /// Returns the path of the project's `node_modules`, if the cache has it. Asking counts as a
     /// use, which keeps it from being evicted.
-    // RENAME find_installed
-    pub async fn installed(
+    pub async fn find_installed(
         &self,
         template: &Template,
         tree: &Tree,
@@ -87,16 +85,16 @@ impl Toolchain {
         &self,
         template: &Template,
         tree: &mut Tree,
-        output: Output<'_>,
+        output: OutputSink<'_>,
     ) -> Result<(), BuildError> {
-        if self.installed(template, tree).await?.is_some() {
+        if self.find_installed(template, tree).await?.is_some() {
             return Ok(());
         }
 
         let input = self.install_input(template, tree).await?;
         let requested = self.install_folder(&input.cache_key());
         // An earlier result is of no use if its install has been evicted since.
-        self.resolved.remove_if(&requested, |lock_file| {
+        self.lock_files.remove_if(&requested, |lock_file| {
             let folder = self.install_folder(&input.cache_key_after(lock_file));
             !folder.join("node_modules").is_dir()
         });
@@ -104,12 +102,12 @@ impl Toolchain {
         // Whoever asks for the same install meanwhile waits for this one. That is how a run picks
         // up an install that was started ahead of it.
         let lock_file = self
-            .resolved
+            .lock_files
             .get_or_insert_async(&requested, self.install_with_retries(&input, output))
             .await?;
 
         if !template.imported {
-            let path = ProjectPath::known(PNPM_LOCK);
+            let path = ProjectPath::from_static(PNPM_LOCK);
             self.files.write(tree, path, lock_file).await?;
         }
         Ok(())
@@ -130,9 +128,9 @@ impl Toolchain {
     async fn install_with_retries(
         &self,
         input: &InstallInput,
-        output: Output<'_>,
+        output: OutputSink<'_>,
     ) -> Result<Bytes, BuildError> {
-        let _slot = self.slot().await;
+        let _slot = self.take_slot().await;
 
         let mut attempt = 1;
         loop {
@@ -152,7 +150,7 @@ impl Toolchain {
     async fn install_once(
         &self,
         input: &InstallInput,
-        output: Output<'_>,
+        output: OutputSink<'_>,
     ) -> Result<Bytes, BuildError> {
         let engine = self.engine().await?;
         let work = create_shared_dir(engine, &self.cache, WORK).map_err(cache_error)?;
@@ -200,7 +198,7 @@ impl Toolchain {
         template: &Template,
         tree: &Tree,
     ) -> Result<InstallInput, BuildError> {
-        let manifest = self.manifest(tree).await?;
+        let manifest = self.read_manifest(tree).await?;
         InstallInput::read(&self.files, template, tree, manifest).await
     }
 
@@ -221,7 +219,7 @@ async fn run_pnpm(
     cwd: &str,
     input: &InstallInput,
     timeout: Duration,
-    output: Output<'_>,
+    output: OutputSink<'_>,
 ) -> Result<PnpmOutcome, SandboxError> {
     sandbox
         .forward_port(registry_proxy::PORT, "/run/registry/socket")
@@ -258,7 +256,7 @@ async fn run_pnpm(
     }
 
     let mut mkdir = vec!["mkdir", "-p"];
-    mkdir.extend(SCRATCH.map(|folder| folder.trim_start_matches("/app/")));
+    mkdir.extend(TOOL_CACHE_FOLDERS.map(|folder| folder.trim_start_matches("/app/")));
     sandbox.run(&mkdir, cwd, timeout, &mut |_| {}).await?;
 
     let lock_file = sandbox.read_file(&lock_path).await?.into();
@@ -273,7 +271,7 @@ pub fn cache_error(error: io::Error) -> BuildError {
 /// Describes a failure of an install's sandbox. None of the project's code runs there, so the
 /// project is never at fault.
 fn sandbox_error(error: SandboxError) -> BuildError {
-    if error.is_setup() {
+    if error.is_setup_error() {
         BuildError::Sandbox(error)
     } else {
         BuildError::Install(error.to_string())

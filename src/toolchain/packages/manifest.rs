@@ -25,8 +25,7 @@ pub struct Dependency {
 
 impl Toolchain {
     /// Reads a tree's `package.json`. One that is missing or invalid is the project's fault.
-    // RENAME read_manifest
-    pub(crate) async fn manifest(&self, tree: &Tree) -> Result<Manifest, BuildError> {
+    pub(crate) async fn read_manifest(&self, tree: &Tree) -> Result<Manifest, BuildError> {
         let bytes = self.files.read(tree, PACKAGE_JSON).await?;
         parse(&bytes.unwrap_or_default())
     }

@@ -16,4 +16,3 @@ pub use self::dependencies::Author;
 pub use self::eviction::evict_packages;
 pub use self::manifest::PACKAGE_JSON;
 pub use self::registry::Registry;
-

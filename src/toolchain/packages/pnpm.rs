@@ -142,7 +142,7 @@ async fn download(registry: &Registry, npm_arch: &str) -> reqwest::Result<Bytes>
     let tarball = format!("exe.linux-{npm_arch}-{VERSION}.tgz");
     let response = registry.request(&package, Some(&tarball)).send().await?;
 
-    let body = fetch::body(response.error_for_status()?, limits::PACKUMENT_BYTES).await?;
+    let body = fetch::read_body(response.error_for_status()?, limits::PACKUMENT_BYTES).await?;
     Ok(body.unwrap_or_default())
 }
 

@@ -147,7 +147,7 @@ impl Registry {
     /// Returns a package's releases, from the cache if it was looked up recently.
     async fn releases(&self, name: &str) -> Result<Option<Arc<Releases>>, BuildError> {
         if let Some(cached) = self.lookups.get(name)
-            && cached.fetched_at.elapsed() < limits::PACKUMENT_LIFE
+            && cached.fetched_at.elapsed() < limits::PACKUMENT_CACHE_TTL
         {
             return Ok(cached.releases);
         }
@@ -191,7 +191,7 @@ impl Registry {
         }
 
         let response = response.error_for_status().map_err(describe)?;
-        let body = fetch::body(response, limits::PACKUMENT_BYTES)
+        let body = fetch::read_body(response, limits::PACKUMENT_BYTES)
             .await
             .map_err(describe)?
             .ok_or("its answer is too large")?;
@@ -214,7 +214,7 @@ impl Registry {
 
 /// Runs `npm config get registry`, with the npm that `make setup` installed if there is one.
 async fn ask_npm_for_registry(cache: &Path) -> Option<Url> {
-    let mut path = cache.join(sandbox::OWN_NODE).into_os_string();
+    let mut path = cache.join(sandbox::CACHED_NODE_BIN).into_os_string();
     path.push(":");
     path.push(env::var_os("PATH").unwrap_or_default());
 

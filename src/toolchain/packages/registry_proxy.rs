@@ -113,7 +113,7 @@ async fn metadata_response(name: String, upstream: reqwest::Response) -> Option<
         Some(content_type) => content_type.clone(),
         None => HeaderValue::from_static("application/json"),
     };
-    let body = fetch::body(upstream, limits::PACKUMENT_BYTES)
+    let body = fetch::read_body(upstream, limits::PACKUMENT_BYTES)
         .await
         .ok()??;
 

@@ -30,7 +30,7 @@ use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::sites::BuildPurpose;
 use crate::sandbox::tests::shared_cache;
 use crate::toolchain::cache::BIN;
-use crate::toolchain::{BuildError, CommandLine, Recipe, Target, Template, Toolchain};
+use crate::toolchain::{BuildError, BuildSettings, BuildTarget, CommandLine, Template, Toolchain};
 
 /// The paths that a fake registry has been asked for, in order.
 #[derive(Clone, Default)]
@@ -169,7 +169,7 @@ impl TestProject {
     }
 
     async fn write(&mut self, path: &'static str, text: impl ToString) {
-        let path = ProjectPath::known(path);
+        let path = ProjectPath::from_static(path);
         let bytes = text.to_string().into();
         let files = &self.toolchain.files;
         files.write(&mut self.tree, path, bytes).await.unwrap();
@@ -212,16 +212,16 @@ impl TestProject {
 
     /// Runs a command in the project's sandbox, and returns its output.
     async fn run(&self, command: &str) -> String {
-        let recipe = Recipe {
+        let settings = BuildSettings {
             purpose: BuildPurpose::Preview,
             origin: String::new(),
             base: String::new(),
             variables: Variables::new(),
         };
-        let target = Target {
+        let target = BuildTarget {
             project: &ProjectId::generate(),
             template: Template::default(),
-            recipe: &recipe,
+            settings: &settings,
             warm: false,
         };
 

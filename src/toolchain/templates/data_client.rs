@@ -63,8 +63,7 @@ impl Template {
 }
 
 /// Returns the files to add to an export of a tree: a notice, if the app needs the data API.
-// RENAME export_notices
-pub async fn data_notice(files: &Files, tree: &Tree) -> Result<Vec<(String, Bytes)>, BlobError> {
+pub async fn export_notices(files: &Files, tree: &Tree) -> Result<Vec<(String, Bytes)>, BlobError> {
     if tree.get(DATA_NOTICE).is_none() && uses_data_api(files, tree).await? {
         return Ok(vec![(DATA_NOTICE.to_owned(), NOTICE_TEXT.into())]);
     }
@@ -85,7 +84,7 @@ pub async fn check_rules(files: &Files, tree: &Tree) -> Result<Option<Problem>, 
 
     let message = format!("The rules are not valid: {error}.");
     let problem = Problem::new(Severity::Error, "bad_data_rules", message);
-    Ok(Some(problem.at(RULES_FILE).because(RULES_HINT)))
+    Ok(Some(problem.with_path(RULES_FILE).with_cause(RULES_HINT)))
 }
 
 /// Returns whether any of the app's own source calls the data API, or imports the client.

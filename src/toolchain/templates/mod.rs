@@ -9,8 +9,8 @@ use super::packages::lockfile;
 use crate::files::{Files, FilesError, Tree};
 use crate::protocol::projects::{ProjectPath, TEMPLATE_NAMES};
 
-pub use self::data_client::data_notice;
-pub use self::recognise::{recognise, unheeded};
+pub use self::data_client::export_notices;
+pub use self::recognise::{detect_template, ignored_fields_note};
 
 /// Every template. The first is the default.
 static TEMPLATES: [Template; 6] = [
@@ -116,14 +116,12 @@ impl Template {
     }
 
     /// Finds a template that a new project can start from.
-    // RENAME find_starter
-    pub fn named(name: &str) -> Option<&'static Self> {
-        Self::stored(name).filter(|template| !template.imported)
+    pub fn find_starter(name: &str) -> Option<&'static Self> {
+        Self::find(name).filter(|template| !template.imported)
     }
 
     /// Finds any template that a stored project can have, including those for imports.
-    // RENAME find
-    pub fn stored(name: &str) -> Option<&'static Self> {
+    pub fn find(name: &str) -> Option<&'static Self> {
         TEMPLATES.iter().find(|template| template.name == name)
     }
 
@@ -189,7 +187,7 @@ impl Template {
     pub async fn tree(&'static self, files: &Files) -> Result<Tree, FilesError> {
         let mut contents = embedded_files(&self.files);
         for (path, text) in self.data_client() {
-            contents.push((ProjectPath::known(path), text.as_bytes()));
+            contents.push((ProjectPath::from_static(path), text.as_bytes()));
         }
 
         let mut tree = Tree::default();
@@ -225,7 +223,7 @@ pub fn embedded_files(folder: &'static Dir<'static>) -> Vec<(ProjectPath, &'stat
             DirEntry::Dir(subfolder) => files.extend(embedded_files(subfolder)),
             DirEntry::File(file) => {
                 if let Some(path) = file.path().to_str() {
-                    files.push((ProjectPath::known(path), file.contents()));
+                    files.push((ProjectPath::from_static(path), file.contents()));
                 }
             }
         }

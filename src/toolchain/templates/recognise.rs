@@ -29,8 +29,7 @@ struct BuildSetup {
 ///
 /// It is one of our starters only if the build setup is exactly that starter's, or is unchanged. A
 /// starter's lock file goes to pnpm as it is, and so must be one that we wrote.
-// RENAME detect_template
-pub async fn recognise(
+pub async fn detect_template(
     files: &Files,
     tree: &Tree,
     previous: Option<(&'static Template, &Tree)>,
@@ -43,7 +42,7 @@ pub async fn recognise(
     }
 
     for name in TEMPLATE_NAMES {
-        if let Some(starter) = Template::named(name)
+        if let Some(starter) = Template::find_starter(name)
             && starter.has_packages()
             && setup == BuildSetup::read(files, &starter.tree(files).await?).await?
         {
@@ -55,7 +54,7 @@ pub async fn recognise(
         Some(package_json) => template_name_for(&package_json, tree),
         None => "vanilla",
     };
-    Ok(Template::stored(name).expect("each of these names is a template's"))
+    Ok(Template::find(name).expect("each of these names is a template's"))
 }
 
 /// Chooses a template by the packages and scripts of a project that has a toolchain of its own.
@@ -79,8 +78,7 @@ fn template_name_for(package_json: &[u8], tree: &Tree) -> &'static str {
 }
 
 /// Returns a note for the user if package.json has fields that installs ignore.
-// RENAME ignored_fields_note
-pub async fn unheeded(files: &Files, tree: &Tree) -> Result<Option<String>, FilesError> {
+pub async fn ignored_fields_note(files: &Files, tree: &Tree) -> Result<Option<String>, FilesError> {
     let manifest = manifest_or_empty(files, tree).await?;
     let ignored: Vec<_> = IGNORED_FIELDS
         .into_iter()

@@ -4,11 +4,11 @@
 //! rules, that contains a command.
 
 use super::Role;
-use super::transfer::{self, Changes, PROJECT};
+use super::transfer::{self, PROJECT_DIR, SandboxChanges};
 use crate::config;
 use crate::files::Tree;
 use crate::sandbox::Exit;
-use crate::toolchain::{BuildError, Output, Target, Toolchain};
+use crate::toolchain::{BuildError, BuildTarget, OutputSink, Toolchain};
 
 const PROGRAMS: [&str; 16] = [
     "cat", "cp", "diff", "find", "grep", "head", "ls", "mkdir", "mv", "node", "rm", "sort", "tail",
@@ -31,10 +31,9 @@ pub const TSC: [&str; 4] = [
 pub struct CommandLine(Vec<String>);
 
 /// How a command ended, and what it did to the project's files.
-// RENAME CommandOutcome
-pub struct Ran {
+pub struct CommandOutcome {
     pub exit: Exit,
-    pub changes: Changes,
+    pub changes: SandboxChanges,
 }
 
 impl CommandLine {
@@ -136,20 +135,22 @@ impl Toolchain {
     /// Runs a command on `tree` in the project's sandbox, and passes on its output as it comes.
     pub async fn run_command(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
         command: &CommandLine,
-        output: Output<'_>,
-    ) -> Result<Ran, BuildError> {
+        output: OutputSink<'_>,
+    ) -> Result<CommandOutcome, BuildError> {
         let tree = &self.files.without_secrets(tree).await?;
-        let _slot = self.slot().await;
-        let mut workspace = self.workspace(target, Role::Project, tree).await?;
+        let _slot = self.take_slot().await;
+        let mut workspace = self.open_workspace(target, Role::Project, tree).await?;
         let sandbox = workspace.sandbox();
 
         let timeout = config::seconds(self.config.sandbox.command_seconds);
-        let exit = sandbox.run(&command.0, PROJECT, timeout, output).await?;
-        let changes = transfer::read_changes(sandbox, PROJECT, tree).await?;
-        Ok(Ran { exit, changes })
+        let exit = sandbox
+            .run(&command.0, PROJECT_DIR, timeout, output)
+            .await?;
+        let changes = transfer::read_changes(sandbox, PROJECT_DIR, tree).await?;
+        Ok(CommandOutcome { exit, changes })
     }
 }
 

@@ -6,18 +6,17 @@
 use axum::Router;
 use tokio::sync::SemaphorePermit;
 
-use super::transfer::{self, Changes, PROJECT};
+use super::transfer::{self, PROJECT_DIR, SandboxChanges};
 use crate::config::OutsideAgent;
 use crate::files::Tree;
-use crate::sandbox::{Exit, Job, Mount, Sandbox, Spec};
+use crate::sandbox::{AgentCommand, Exit, Mount, Sandbox, Spec};
 use crate::toolchain::cache::socket::HostSocket;
 use crate::toolchain::packages::install::cache_error;
 use crate::toolchain::packages::registry_proxy;
-use crate::toolchain::{BuildError, Target, Toolchain};
+use crate::toolchain::{BuildError, BuildTarget, Toolchain};
 
 /// Where the run's routes appear, on the sandbox's own loopback.
-// RENAME RUN_ROUTES_URL
-pub const DOOR: &str = "http://127.0.0.1:7700";
+pub const RUN_ROUTES_URL: &str = "http://127.0.0.1:7700";
 const RUN_ROUTES_PORT: u16 = 7700;
 /// Where the project's packages are mounted. Node.js looks for them in every folder above a file,
 /// so the project's own `node_modules` stays free for the agent to write.
@@ -28,15 +27,13 @@ const PATH: &str = "/app/node_modules/.bin:/node_modules/.bin:/opt/node/bin:\
 const LEFTOVERS: [&str; 4] = [".git/", "dist/", "out/", "package-lock.json"];
 
 /// One start of an external agent.
-// RENAME AgentSession
-pub struct Session<'a> {
+pub struct AgentSession<'a> {
     pub agent: &'a OutsideAgent,
-    pub job: Job,
+    pub job: AgentCommand,
     /// The paths and texts of files to write before it starts.
     pub files: Vec<(&'static str, String)>,
     /// The routes of its run.
-    // RENAME routes
-    pub door: Router,
+    pub routes: Router,
 }
 
 impl Toolchain {
@@ -53,11 +50,11 @@ impl Toolchain {
     /// number of a pipe, 0 for stdout and 1 for stderr, and its text.
     pub async fn run_agent(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
-        mut session: Session<'_>,
+        mut session: AgentSession<'_>,
         output: &mut (dyn FnMut(usize, &str) + Send),
-    ) -> Result<(Exit, Changes), BuildError> {
+    ) -> Result<(Exit, SandboxChanges), BuildError> {
         let engine = self.engine().await?;
         let tree = &self.files.without_secrets(tree).await?;
         let mut spec = self.agent_spec(session.agent, target, tree).await?;
@@ -72,9 +69,9 @@ impl Toolchain {
         let work = async {
             self.copy_into(&mut sandbox, tree).await?;
             prepare(&mut sandbox, &session.files).await?;
-            let exit = sandbox.run_agent(&session.job, PROJECT, output).await?;
+            let exit = sandbox.run_agent(&session.job, PROJECT_DIR, output).await?;
 
-            let mut changes = transfer::read_changes(&mut sandbox, PROJECT, tree).await?;
+            let mut changes = transfer::read_changes(&mut sandbox, PROJECT_DIR, tree).await?;
             changes
                 .written
                 .retain(|(path, _)| !is_leftover(path.as_str(), target, tree));
@@ -82,7 +79,7 @@ impl Toolchain {
         };
 
         let proxy = registry_proxy::router(self.registry().await?.clone());
-        let work = run_socket.serve_during(session.door, work);
+        let work = run_socket.serve_during(session.routes, work);
         registry_socket.serve_during(proxy, work).await
     }
 
@@ -90,7 +87,7 @@ impl Toolchain {
     async fn agent_spec(
         &self,
         agent: &OutsideAgent,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
     ) -> Result<Spec, BuildError> {
         let mut mounts = Vec::new();
@@ -104,7 +101,7 @@ impl Toolchain {
         }
 
         if target.template.has_packages()
-            && let Some(packages) = self.installed(target.template, tree).await?
+            && let Some(packages) = self.find_installed(target.template, tree).await?
         {
             mounts.push(Mount::ReadOnly(packages, PACKAGES));
         }
@@ -116,7 +113,7 @@ impl Toolchain {
 }
 
 /// Sets the variables that npm needs in the sandbox, unless the agent's settings have them.
-fn add_default_variables(job: &mut Job) {
+fn add_default_variables(job: &mut AgentCommand) {
     let registry = format!("http://127.0.0.1:{}/", registry_proxy::PORT);
     for (name, value) in [
         ("PATH", PATH),
@@ -146,7 +143,7 @@ async fn prepare(sandbox: &mut Sandbox, files: &[(&str, String)]) -> Result<(), 
 }
 
 /// Returns whether a file is new, and only left over from the agent's own builds and installs.
-fn is_leftover(path: &str, target: Target<'_>, before: &Tree) -> bool {
+fn is_leftover(path: &str, target: BuildTarget<'_>, before: &Tree) -> bool {
     // A project with no packages has no builds or installs, so there such a name is its own.
     let can_be_left_over = target.template.has_packages() || path.starts_with('.');
     can_be_left_over

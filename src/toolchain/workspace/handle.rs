@@ -96,8 +96,7 @@ impl Workspace {
     }
 
     /// Ends the sandbox if a call to it failed, and returns whether a new one might do better.
-    // RENAME should_retry
-    pub fn needs_another_try<T>(&mut self, result: &Result<T, SandboxError>) -> bool {
+    pub fn should_retry<T>(&mut self, result: &Result<T, SandboxError>) -> bool {
         let Err(error) = result else {
             return false;
         };

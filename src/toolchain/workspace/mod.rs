@@ -12,5 +12,4 @@ pub mod slots;
 pub mod transfer;
 
 pub use self::handle::{HOST_SOCKET_FOLDER, Role, Workspace};
-pub use self::pool::{Warmth, Workspaces};
-
+pub use self::pool::{WarmLease, Workspaces};

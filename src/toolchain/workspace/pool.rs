@@ -26,8 +26,7 @@ pub struct Workspaces {
 }
 
 /// Keeps a project warm for as long as a run holds it.
-// RENAME WarmLease
-pub struct Warmth {
+pub struct WarmLease {
     _lease: Arc<()>,
     /// Whether the project was not warm before, so that its programs are still to be started.
     pub is_new: bool,
@@ -59,7 +58,7 @@ impl Workspaces {
     }
 
     /// Makes or keeps a project warm. Returns `None` if projects that are in use have the budget.
-    pub fn lease_warm(&self, project: &ProjectId, megabytes: u64) -> Option<Warmth> {
+    pub fn lease_warm(&self, project: &ProjectId, megabytes: u64) -> Option<WarmLease> {
         let mut projects = self.projects.lock();
         let is_new = !projects
             .0
@@ -75,7 +74,7 @@ impl Workspaces {
 
         let sandboxes = projects.touch(project);
         sandboxes.reserved_mb.get_or_insert(megabytes);
-        Some(Warmth {
+        Some(WarmLease {
             _lease: sandboxes.leases.clone(),
             is_new,
         })
@@ -115,7 +114,7 @@ impl Workspaces {
     pub async fn reap(&self, max_idle: Duration) {
         let mut measured_at = Instant::now();
         loop {
-            tokio::time::sleep(limits::POLL).await;
+            tokio::time::sleep(limits::POLL_INTERVAL).await;
             let mut projects = self.projects.lock();
             projects.remove_idle(max_idle);
 
@@ -287,7 +286,7 @@ mod tests {
         assert_eq!(is_new(&c), None);
 
         drop(running);
-        tokio::time::advance(limits::POLL).await;
+        tokio::time::advance(limits::POLL_INTERVAL).await;
         assert_eq!(
             [&a, &c, &a, &b].map(is_new),
             [false, true, false, true].map(Some)

@@ -78,7 +78,7 @@ impl Slots {
             }
 
             // Nothing announces that a job has become slow.
-            let _ = tokio::time::timeout(limits::POLL, changed).await;
+            let _ = tokio::time::timeout(limits::POLL_INTERVAL, changed).await;
         }
     }
 }
@@ -203,7 +203,7 @@ mod tests {
         let slots = Slots::new(1);
         let held = slots.take().await;
         assert!(
-            tokio::time::timeout(limits::POLL, slots.take())
+            tokio::time::timeout(limits::POLL_INTERVAL, slots.take())
                 .await
                 .is_err()
         );

@@ -8,22 +8,20 @@ use bytes::Bytes;
 use super::{Role, Workspace};
 use crate::files::Tree;
 use crate::limits;
-use crate::protocol::projects::{NoRoom, ProjectPath};
+use crate::protocol::projects::{ProjectPath, TreeError};
 use crate::protocol::text::{shorten, to_json};
 use crate::sandbox::{Mount, Sandbox, Spec};
-use crate::toolchain::packages::install::SCRATCH;
-use crate::toolchain::{BuildError, Target, Toolchain};
+use crate::toolchain::packages::install::TOOL_CACHE_FOLDERS;
+use crate::toolchain::{BuildError, BuildTarget, Toolchain};
 
 /// The folder of a sandbox that holds the project.
-// RENAME PROJECT_DIR
-pub const PROJECT: &str = "/app";
+pub const PROJECT_DIR: &str = "/app";
 /// How much of a path is shown when its file is skipped.
 const SHOWN_PATH_CHARS: usize = 200;
 
 /// How a folder in a sandbox differs from a tree.
 #[derive(Default)]
-// RENAME SandboxChanges
-pub struct Changes {
+pub struct SandboxChanges {
     pub written: Vec<(ProjectPath, Bytes)>,
     pub deleted: Vec<ProjectPath>,
     /// The files that could not be taken, each as `<path>: <reason>`.
@@ -33,10 +31,9 @@ pub struct Changes {
 impl Toolchain {
     /// Opens one of the project's sandboxes, with exactly `tree` in it, and with its packages if
     /// they are installed.
-    // RENAME open_workspace
-    pub(in crate::toolchain) async fn workspace(
+    pub(in crate::toolchain) async fn open_workspace(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         role: Role,
         tree: &Tree,
     ) -> Result<Workspace, BuildError> {
@@ -67,21 +64,21 @@ impl Toolchain {
     /// Returns the mounts of a project's `node_modules`, and of the folders in it that tools write.
     async fn package_mounts(
         &self,
-        target: Target<'_>,
+        target: BuildTarget<'_>,
         tree: &Tree,
     ) -> Result<Vec<Mount>, BuildError> {
         if !target.template.has_packages() {
             return Ok(Vec::new());
         }
-        let Some(packages) = self.installed(target.template, tree).await? else {
+        let Some(packages) = self.find_installed(target.template, tree).await? else {
             return Ok(Vec::new());
         };
 
         // Our own templates write only to the first.
         let scratch_folders = if target.template.imported {
-            &SCRATCH[..]
+            &TOOL_CACHE_FOLDERS[..]
         } else {
-            &SCRATCH[..1]
+            &TOOL_CACHE_FOLDERS[..1]
         };
         let mut mounts = vec![Mount::ReadOnly(packages, "/app/node_modules")];
         mounts.extend(scratch_folders.iter().copied().map(Mount::Scratch));
@@ -95,16 +92,16 @@ impl Toolchain {
         sandbox: &mut Sandbox,
         tree: &Tree,
     ) -> Result<(), BuildError> {
-        let tree = self.files.for_building(tree).await?;
+        let tree = self.files.screen_for_build(tree).await?;
         let digests = tree
             .iter()
             .map(|(path, entry)| (path.as_str(), &entry.hash))
             .collect();
-        let missing = sandbox.prune(PROJECT, &digests).await?;
+        let missing = sandbox.prune(PROJECT_DIR, &digests).await?;
 
         for path in missing.iter().take(limits::TREE_FILES) {
             if let Some(bytes) = self.files.read(&tree, path).await? {
-                let path = format!("{PROJECT}/{path}");
+                let path = format!("{PROJECT_DIR}/{path}");
                 sandbox.write_file(&path, &bytes).await?;
             }
         }
@@ -114,12 +111,12 @@ impl Toolchain {
 
 /// Returns a text that changes whenever something does that a running program may have read only
 /// once. The program is then started afresh.
-fn settings_key(target: Target<'_>, tree: &Tree) -> String {
+fn settings_key(target: BuildTarget<'_>, tree: &Tree) -> String {
     let settings_files: Vec<_> = tree
         .iter()
         .filter(|(path, _)| is_settings_file(path.as_str()))
         .collect();
-    let settings = target.recipe;
+    let settings = target.settings;
     to_json(&(settings_files, &settings.base, &settings.variables))
 }
 
@@ -137,14 +134,14 @@ pub async fn read_changes(
     sandbox: &mut Sandbox,
     root: &str,
     before: &Tree,
-) -> Result<Changes, BuildError> {
-    let too_large = || BuildError::Project(NoRoom::TreeSize.to_string());
+) -> Result<SandboxChanges, BuildError> {
+    let too_large = || BuildError::Project(TreeError::TreeSize.to_string());
     let listing = sandbox.list_files(root).await?;
     if listing.len() > limits::TREE_FILES {
         return Err(too_large());
     }
 
-    let mut changes = Changes::default();
+    let mut changes = SandboxChanges::default();
     let present: HashSet<_> = listing.iter().map(|file| file.path.as_str()).collect();
     for (path, _) in before.iter() {
         if !present.contains(path.as_str()) {
@@ -166,7 +163,7 @@ pub async fn read_changes(
             continue;
         };
         if file.size > limits::FILE_BYTES {
-            changes.skip(&file.path, NoRoom::FileSize);
+            changes.skip(&file.path, TreeError::FileSize);
             continue;
         }
 
@@ -182,7 +179,7 @@ pub async fn read_changes(
     Ok(changes)
 }
 
-impl Changes {
+impl SandboxChanges {
     fn skip(&mut self, path: &str, reason: impl Display) {
         let path = shorten(path, SHOWN_PATH_CHARS);
         self.skipped.push(format!("{path}: {reason}"));

@@ -26,7 +26,7 @@ async fn a_follow_up_sees_the_conversation_and_the_files_and_makes_the_next_vers
         "<h1>One</h1>",
         "Count up",
     ] {
-        assert_has(&kiln.model.told(1), part);
+        assert_has(&kiln.model.last_message(1), part);
     }
 
     assert_eq!(second.preview(), first.preview());
@@ -59,12 +59,12 @@ async fn a_path_that_leaves_the_project_is_refused_and_giving_up_is_not_success(
     assert_eq!(log.of("file").len(), 0);
     assert_eq!(
         kiln.model
-            .told(1)
+            .last_message(1)
             .matches("could leave the project")
             .count(),
         3
     );
-    assert_has(&kiln.model.told(1), "absolute");
+    assert_has(&kiln.model.last_message(1), "absolute");
 }
 
 #[tokio::test]
@@ -101,7 +101,7 @@ async fn an_edit_that_does_not_fit_goes_back_with_the_nearest_lines() {
 
     kiln.ask(&project).await.ended("succeeded", "built");
 
-    assert_has(&kiln.model.told(1), "2:   margin: 0;");
+    assert_has(&kiln.model.last_message(1), "2:   margin: 0;");
     assert_has(
         &kiln.source(&project, "style.css").await.unwrap(),
         "  margin: 1em;\n",
@@ -162,5 +162,5 @@ async fn a_small_models_mistakes_are_fixed_by_rule_or_by_one_more_turn() {
         assert_eq!(log.file_text("index.html"), page);
     }
 
-    assert_has(&kiln.model.told(1), "Code in the chat is not saved");
+    assert_has(&kiln.model.last_message(1), "Code in the chat is not saved");
 }

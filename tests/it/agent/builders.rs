@@ -99,7 +99,7 @@ async fn the_real_codex_edits_an_app_through_to_a_new_preview_with_the_key_out_o
     assert_eq!(text(&run["kind"]), "builder");
     assert_eq!(spent(&run), json!([240, 30, 60, 0, 3 * REPLY_COST]));
     assert_eq!(
-        buckets(&kiln.receipt(text(&run["id"])).await["agentUsage"]),
+        token_counts(&kiln.receipt(text(&run["id"])).await["agentUsage"]),
         [240, 30, 60, 0]
     );
 
@@ -169,8 +169,8 @@ async fn any_command_can_build_and_a_failed_check_goes_back_to_it() {
         .ask_with(&project, json!({"content": "$(touch x) \"quoted\""}))
         .await;
     assert_has(&kiln.visit(log.preview()).await, "Fixed");
-    assert_has(&kiln.model.told(0), "$(touch x) \"quoted\"");
-    assert_has(&kiln.model.told(1), "index.html:1");
+    assert_has(&kiln.model.last_message(0), "$(touch x) \"quoted\"");
+    assert_has(&kiln.model.last_message(1), "index.html:1");
     assert_has(
         &log.each("log", "text").concat(),
         "statuses 200 403 404 404 404",

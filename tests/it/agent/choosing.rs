@@ -135,7 +135,7 @@ async fn a_prompt_is_improved_by_a_metered_run_and_a_failure_has_its_code() {
     .json();
     assert_eq!(text(&enhanced["content"]), "A timer with <done/> laps.");
     assert_eq!(enhanced["run"]["usage"]["costMicros"], 396);
-    assert_eq!(kiln.model.told(0), "timer");
+    assert_eq!(kiln.model.last_message(0), "timer");
     assert_eq!(kiln.get("/projects").await["items"], json!([]));
 
     for code in ["model_key", "model_error"] {

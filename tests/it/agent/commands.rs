@@ -50,8 +50,8 @@ async fn what_a_command_changes_enters_the_draft_but_no_link_does() {
     );
     assert_eq!(log.file_states("style.css"), ["deleted"]);
     assert_eq!(log.codes(), vec!["file_skipped"; 2]);
-    assert_has(&kiln.model.told(1), "There is no such file");
-    assert_has(&kiln.model.told(2), "falseinside");
+    assert_has(&kiln.model.last_message(1), "There is no such file");
+    assert_has(&kiln.model.last_message(2), "falseinside");
 }
 
 #[tokio::test]
@@ -80,7 +80,7 @@ async fn a_command_that_is_refused_fails_or_hangs_is_reported_to_the_model_and_t
         "No such file",
         "[exit code 2]",
     ] {
-        assert_has(&kiln.model.told(1), part);
+        assert_has(&kiln.model.last_message(1), part);
     }
 
     let exit_codes: Vec<_> = log

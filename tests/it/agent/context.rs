@@ -159,7 +159,7 @@ async fn a_new_conversation_keeps_the_files_and_forgets_what_was_said() {
     kiln.ask(&project).await;
     assert_eq!(log.of("message")[0]["newConversation"], true);
 
-    for told in [kiln.model.told(1), kiln.model.told(2)] {
+    for told in [kiln.model.last_message(1), kiln.model.last_message(2)] {
         assert!(told.contains("<h1>Kept</h1>"), "{told}");
         assert!(told.contains("A fresh start"), "{told}");
         assert!(!told.contains("An old wish"), "{told}");
@@ -283,6 +283,6 @@ async fn a_file_of_one_long_line_can_be_read_to_its_end() {
 
     kiln.ask(&project).await;
 
-    assert_has(&kiln.model.told(1), "Read on from line 3,");
-    assert!(kiln.model.told(2).ends_with("\"last\"]"));
+    assert_has(&kiln.model.last_message(1), "Read on from line 3,");
+    assert!(kiln.model.last_message(2).ends_with("\"last\"]"));
 }

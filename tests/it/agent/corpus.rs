@@ -83,7 +83,7 @@ async fn a_syntax_error_is_reported_with_its_line() {
         .unwrap();
     assert_eq!(text(&error["path"]), "src/App.jsx");
     assert_eq!(error["line"], 1);
-    assert_has(&kiln.model.told(1), "src/App.jsx:1: ");
+    assert_has(&kiln.model.last_message(1), "src/App.jsx:1: ");
 }
 
 #[tokio::test]

@@ -72,7 +72,7 @@ async fn an_attachment_becomes_an_asset_only_once_the_code_names_it() {
         &format!("<h1><img src=\"{path}\" alt=\"\" /> Ours</h1>"),
     ))]);
     kiln.ask(&project).await.ended("succeeded", "built");
-    assert_has(&kiln.model.told(1), path);
+    assert_has(&kiln.model.last_message(1), path);
     assert_eq!(asset().await.bytes().await.unwrap(), bytes);
 }
 
@@ -94,7 +94,7 @@ async fn a_model_that_refuses_images_is_asked_again_without_and_the_user_is_told
         .ended("succeeded", "built");
 
     assert_eq!(log.codes(), ["model_error", "image_unseen"]);
-    assert_has(&kiln.model.told(1), "which you cannot see");
+    assert_has(&kiln.model.last_message(1), "which you cannot see");
 }
 
 #[tokio::test]
@@ -140,5 +140,5 @@ async fn a_model_that_sees_can_ask_for_a_screenshot_of_its_draft() {
     blind.ask(&blind.project("vanilla").await).await;
     assert!(kiln.model.sent(0).contains("\"name\":\"screenshot\""));
     assert!(!blind.model.sent(0).contains("<screenshot"));
-    assert_has(&blind.model.told(1), "There is no screenshot");
+    assert_has(&blind.model.last_message(1), "There is no screenshot");
 }

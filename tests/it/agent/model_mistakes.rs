@@ -101,7 +101,7 @@ async fn a_stub_never_replaces_a_long_file_but_a_model_may_insist_on_a_short_one
         assert_eq!(log.codes(), vec!["stub_refused"; 3]);
         assert_eq!(kiln.source(&project, "script.js").await.unwrap(), long);
         assert_has(
-            &kiln.model.told(kiln.model.calls() - 1),
+            &kiln.model.last_message(kiln.model.calls() - 1),
             "Make your change as an edit",
         );
 
@@ -198,7 +198,7 @@ async fn a_printed_tool_call_is_offered_the_tags_and_an_encoded_edit_applies() {
     kiln.ask_with(&project, json!({"content": "Go", "model": "openai"}))
         .await
         .ended("succeeded", "built");
-    assert_has(&kiln.model.told(1), "<file path=");
+    assert_has(&kiln.model.last_message(1), "<file path=");
 
     let edited = kiln.ask(&project).await;
     assert_has(&kiln.visit(edited.preview()).await, "<h1>Two</h1>");

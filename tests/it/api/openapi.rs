@@ -55,7 +55,7 @@ async fn schemathesis_finds_no_fault() {
         .await
         .ok();
     let (project, preview) = kiln
-        .ruled(json!({"tasks": {"read": "anyone", "write": "anyone"}}))
+        .project_with_rules(json!({"tasks": {"read": "anyone", "write": "anyone"}}))
         .await;
     let document = kiln
         .owner()

@@ -240,7 +240,7 @@ async fn assert_needs_a_full_credential(kiln: &Kiln, fixtures: &Fixtures, route:
         ("share_wrong", 401),
         (text(&fixtures.mirror_token["token"]), with_mirror_token),
     ] {
-        route.assert_status(&kiln.holder(token), expected).await;
+        route.assert_status(&kiln.with_token(token), expected).await;
     }
 }
 
@@ -271,8 +271,8 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
 
     let other_shares = format!("/projects/{}/shares", member.project().await);
     let (_, other_link) = member.post(&other_shares, json!({})).await;
-    let link_holder = kiln.holder(secret(text(&fixtures.share_link["url"])));
-    let other_link_holder = kiln.holder(secret(text(&other_link["url"])));
+    let link_holder = kiln.with_token(secret(text(&fixtures.share_link["url"])));
+    let other_link_holder = kiln.with_token(secret(text(&other_link["url"])));
 
     // While the project is private.
     for route in &routes {

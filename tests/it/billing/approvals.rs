@@ -116,7 +116,7 @@ async fn a_run_goes_on_without_what_is_declined_or_expires() {
 
         let log = kiln.follow(&run).await.log().await;
         assert_has(&kiln.visit(log.preview()).await, "Plain");
-        assert_has(&kiln.model.told(1), "did not approve");
+        assert_has(&kiln.model.last_message(1), "did not approve");
         assert_eq!(quote_states(&log), vec!["pending", state]);
         assert_eq!(provider.calls(), 0);
     }

@@ -27,7 +27,7 @@ async fn a_run_needs_credit_and_its_receipt_keeps_work_and_repair_apart() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|call| (text(&call["purpose"]), buckets(call)));
+        .map(|call| (text(&call["purpose"]), token_counts(call)));
     assert_eq!(
         Vec::from_iter(lines),
         [("work", [80, 10, 20, 0]), ("repair", [80, 10, 20, 0])]
@@ -56,7 +56,7 @@ async fn only_an_administrator_grants_and_a_repeated_grant_counts_once() {
     assert_eq!(kiln.owner().post(path, json!({"usd": 5})).await.0, 403);
 
     let grant = |usd: f64| {
-        answer(
+        send_json(
             admin
                 .api(Method::POST, path)
                 .header("idempotency-key", "1")
@@ -191,7 +191,7 @@ async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_
 
     kiln.finish(member.message(&member.project().await)).await;
     read(run.chat(100)).await;
-    let (status, _) = read(run.post("v1/messages", &asking(json!({"model": "-2"})))).await;
+    let (status, _) = read(run.post("v1/messages", &model_request(json!({"model": "-2"})))).await;
     assert_eq!(status, 200);
 
     assert_eq!(each(&kiln.get("/usage").await, "model"), ["-2", "scripted"]);

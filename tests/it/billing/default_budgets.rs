@@ -66,7 +66,7 @@ async fn a_member_stops_at_two_hundred_dollars_a_month() {
     kiln.model.rule(|_| Reply::text("Hello"));
     let call = async || {
         let metered = kiln.metered(100.0).await;
-        let request = asking(json!({"model": "local", "max_tokens": 10}));
+        let request = model_request(json!({"model": "local", "max_tokens": 10}));
         let (status, body) = read(metered.post("v1/chat/completions", &request)).await;
         if status == 200 {
             kiln.settled(&metered.run, 1).await;

@@ -83,7 +83,7 @@ async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
     let run = kiln.metered(1.0).await;
     let start = async || {
         let mut response = run
-            .post("v1/messages", &asking(json!({"max_tokens": 1000})))
+            .post("v1/messages", &model_request(json!({"max_tokens": 1000})))
             .send()
             .await
             .unwrap();
@@ -119,7 +119,7 @@ async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
         Vec::from_iter(
             calls
                 .iter()
-                .map(|call| (buckets(call), call["estimated"] == true))
+                .map(|call| (token_counts(call), call["estimated"] == true))
         ),
         [([80, 500, 20, 0], true); 3]
     );

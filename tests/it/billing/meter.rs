@@ -103,7 +103,7 @@ async fn the_official_sdks_work_through_it_streamed_or_not() {
 
     let calls = kiln.settled(&run.run, 6).await;
     let streamed = [80, 10, 20, 0];
-    let used: Vec<_> = calls.iter().map(buckets).collect();
+    let used: Vec<_> = calls.iter().map(token_counts).collect();
     assert_eq!(
         used,
         [
@@ -219,7 +219,7 @@ async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_sa
         kiln.model.add([Reply::raw(wire.clone())]);
         let request = run.post(
             route,
-            &asking(json!({"stream_options": {"include_usage": true}})),
+            &model_request(json!({"stream_options": {"include_usage": true}})),
         );
         assert_eq!(read(request).await, (200, wire), "{file}");
 
@@ -231,7 +231,7 @@ async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_sa
         let calls = receipt["calls"].as_array().unwrap();
         let actual: Vec<_> = calls
             .iter()
-            .map(|call| (buckets(call), call["estimated"].clone()))
+            .map(|call| (token_counts(call), call["estimated"].clone()))
             .collect();
         assert_eq!(actual, billed, "{file}");
     }
@@ -246,7 +246,7 @@ async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
     let bare = |path: &str| {
         http()
             .post(format!("{}/{path}", run.base))
-            .json(&asking(json!({})))
+            .json(&model_request(json!({})))
     };
 
     for header in ["x-api-key", "x-goog-api-key", "api-key"] {
@@ -280,19 +280,19 @@ async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
         "v1beta/models/scripted:embedContent",
     ] {
         assert_eq!(
-            read(run.post(route, &asking(json!({})))).await.0,
+            read(run.post(route, &model_request(json!({})))).await.0,
             404,
             "{route}"
         );
     }
 
-    let (status, body) = read(run.post(ROUTES[0], &asking(json!({"model": "other"})))).await;
+    let (status, body) = read(run.post(ROUTES[0], &model_request(json!({"model": "other"})))).await;
     assert!(status == 404 && body.contains("scripted"), "{body}");
 
     for body in [
         json!([]),
-        asking(json!({"max_tokens": -1})),
-        asking(json!({"max_tokens": "many"})),
+        model_request(json!({"max_tokens": -1})),
+        model_request(json!({"max_tokens": "many"})),
     ] {
         assert_eq!(read(run.post(ROUTES[0], &body)).await.0, 400, "{body}");
     }
@@ -316,13 +316,16 @@ async fn a_pattern_admits_side_models_at_their_own_price_and_an_unpriced_one_is_
     let kiln = Kiln::with(&model, []).await;
     let run = kiln.metered(1.0).await;
 
-    let request = asking(json!({"model": "claude-haiku-4-5-20251001"}));
+    let request = model_request(json!({"model": "claude-haiku-4-5-20251001"}));
     assert_eq!(read(run.post(ROUTES[0], &request)).await.0, 200);
     assert_eq!(provider.request(0).1["model"], "claude-haiku-4-5-20251001");
     assert_eq!(run.spend().await["spentMicros"], 132);
 
-    let (status, body) =
-        read(run.post(ROUTES[0], &asking(json!({"model": "claude-unheard-of"})))).await;
+    let (status, body) = read(run.post(
+        ROUTES[0],
+        &model_request(json!({"model": "claude-unheard-of"})),
+    ))
+    .await;
     assert!(
         status == 400 && body.contains("price") && provider.calls() == 1,
         "{body}"
@@ -361,17 +364,26 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
             request.pointer(names[index]).unwrap().as_i64().unwrap()
         };
 
-        read(rich.post(route, &asking(json!({})))).await;
+        read(rich.post(route, &model_request(json!({})))).await;
         assert!(limit() > 1000, "{route}");
 
-        read(rich.post(route, &asking(high.clone()))).await;
+        read(rich.post(route, &model_request(high.clone()))).await;
         assert_eq!(limit(), 128_000);
 
         // Three cents buy 2,000 tokens out, less the prompt.
-        read(kiln.metered(0.03).await.post(route, &asking(high.clone()))).await;
+        read(
+            kiln.metered(0.03)
+                .await
+                .post(route, &model_request(high.clone())),
+        )
+        .await;
         assert!((1900..2000).contains(&limit()), "{route}: {}", limit());
 
-        let response = broke.post(route, &asking(json!({}))).send().await.unwrap();
+        let response = broke
+            .post(route, &model_request(json!({})))
+            .send()
+            .await
+            .unwrap();
         let (status, field, word) = stops[index];
         assert_eq!(response.status().as_u16(), status);
         assert_eq!(
@@ -465,7 +477,7 @@ async fn gemini_is_billed_unstreamed_and_as_a_list_and_counts_tokens_for_free() 
 
     for (method, body) in responses {
         let path = format!("v1beta/models/scripted:{method}");
-        let response = answer(run.post(&path, &json!({"contents": []}))).await;
+        let response = send_json(run.post(&path, &json!({"contents": []}))).await;
         assert_eq!(response, (200, body));
     }
 
@@ -474,7 +486,7 @@ async fn gemini_is_billed_unstreamed_and_as_a_list_and_counts_tokens_for_free() 
         Vec::from_iter(
             calls
                 .iter()
-                .map(|call| (buckets(call), call["estimated"] == true))
+                .map(|call| (token_counts(call), call["estimated"] == true))
         ),
         [([7, 3, 5, 0], false); 2]
     );

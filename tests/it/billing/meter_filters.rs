@@ -42,7 +42,10 @@ async fn tools_that_the_provider_would_run_are_removed_and_reported() {
     for (call, (own, mut tools, option, removed)) in cases.into_iter().enumerate() {
         tools.as_array_mut().unwrap().push(own.clone());
         let response = run
-            .post(ROUTES[call], &asking(json!({"tools": tools, option: true})))
+            .post(
+                ROUTES[call],
+                &model_request(json!({"tools": tools, option: true})),
+            )
             .send()
             .await
             .unwrap();
@@ -112,7 +115,7 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
             "urls",
         ),
     ] {
-        let (status, body) = answer(run.post(route, &asking(more))).await;
+        let (status, body) = send_json(run.post(route, &model_request(more))).await;
         assert!(
             status == 400 && text(&body["error"]["message"]).contains(&format!("\"{word}\"")),
             "{body}"
@@ -122,12 +125,12 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
     let own_call = user_message(
         json!({"type": "tool_use", "id": "t", "name": "fetch", "input": {"url": url}}),
     );
-    let request = asking(json!({"messages": own_call}));
+    let request = model_request(json!({"messages": own_call}));
     assert_eq!(read(run.post(anthropic, &request)).await.0, 200);
     assert_eq!(kiln.model.calls(), 1);
 
     let tools = json!([{"type": "web_search_20250305", "name": "web_search"}]);
-    let request = asking(json!({"model": "open", "messages": linked, "tools": tools}));
+    let request = model_request(json!({"model": "open", "messages": linked, "tools": tools}));
     assert_eq!(read(run.post(anthropic, &request)).await.0, 200);
     assert_eq!(provider.request(0).1["tools"], tools);
 }

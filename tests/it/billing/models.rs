@@ -285,7 +285,7 @@ async fn a_model_of_the_settings_file_is_changed_only_there() {
         (Method::DELETE, json!({}), "[models.openai]"),
         (Method::PATCH, json!({"default": true}), "`default_model`"),
     ] {
-        let (status, refused) = answer(admin.api(method, "/models/openai").json(&change)).await;
+        let (status, refused) = send_json(admin.api(method, "/models/openai").json(&change)).await;
         assert_eq!(status, 409);
         assert_eq!(text(&refused["error"]["code"]), "in_settings");
         assert_has(text(&refused["error"]["message"]), place);

@@ -53,7 +53,7 @@ async fn wait_for_write(cache: &Path, marker: &str) {
 #[tokio::test]
 async fn the_browser_check_has_an_empty_store_of_its_own() {
     let kiln = Kiln::start([Reply::text(file("script.js", SEEDING_SCRIPT))]).await;
-    let (project, app) = kiln.ruled(json!({})).await;
+    let (project, app) = kiln.project_with_rules(json!({})).await;
     let visitor = kiln.owner().enter(&app).await;
     visitor.create("tasks", json!({"by": "a person"})).await;
 
@@ -85,7 +85,7 @@ async fn a_query_that_the_real_routes_refuse_fails_the_check() {
 #[tokio::test]
 async fn the_check_obeys_the_drafts_rules_and_not_the_previews() {
     let kiln = Kiln::start([]).await;
-    let (project, _) = kiln.ruled(json!({"posts": "members"})).await;
+    let (project, _) = kiln.project_with_rules(json!({"posts": "members"})).await;
     let reads_as_stranger = page_after(
         "const response = await fetch('/_data/posts', { credentials: 'omit' })
         if (!response.ok) throw Error(`Refused with ${response.status}`)",
@@ -136,7 +136,7 @@ async fn a_check_uses_up_neither_visitors_rate_limits_nor_the_apps_room() {
         visitor_writes_per_minute = 2
         documents = 4";
     let kiln = Kiln::with(settings, []).await;
-    let (project, app) = kiln.ruled(json!({"tasks": "anyone"})).await;
+    let (project, app) = kiln.project_with_rules(json!({"tasks": "anyone"})).await;
     let stranger = kiln.stranger(&app);
     assert_eq!(stranger.status("POST tasks").await, 201);
 

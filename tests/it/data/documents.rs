@@ -23,7 +23,7 @@ async fn a_document_is_kept_as_given_and_changes_only_from_the_version_that_was_
     settings: &str,
 ) {
     let kiln = Kiln::with(settings, []).await;
-    let (_, app) = kiln.ruled(json!({})).await;
+    let (_, app) = kiln.project_with_rules(json!({})).await;
     let visitor = kiln.owner().enter(&app).await;
     let fields = json!({
         "z": "é\u{0}'; --",
@@ -67,7 +67,7 @@ async fn a_document_is_kept_as_given_and_changes_only_from_the_version_that_was_
 
     for (etag, expected) in [("\"3\"", 412), ("W/\"4\"", 204)] {
         let delete = visitor.request(Method::DELETE, &format!("/_data/tasks/{id}"));
-        assert_eq!(answer(delete.header("if-match", etag)).await.0, expected);
+        assert_eq!(send_json(delete.header("if-match", etag)).await.0, expected);
     }
     assert_eq!(visitor.status(&get).await, 404);
     assert_eq!(visitor.status(&patch).await, 404);
@@ -85,7 +85,7 @@ async fn lists_on_postgres() {
 
 async fn lists_are_filtered_ordered_and_paged(settings: &str) {
     let kiln = Kiln::with(settings, []).await;
-    let visitor = kiln.stranger(&kiln.ruled(json!({"rows": "anyone"})).await.1);
+    let visitor = kiln.stranger(&kiln.project_with_rules(json!({"rows": "anyone"})).await.1);
     let long_text = |end: &str| json!("x".repeat(300) + end);
     let values = [
         json!(10),
@@ -172,7 +172,7 @@ async fn each_rule_is_enforced_and_a_form_takes_what_it_does_not_show() {
         "notes": "creator",
         "wall": {"read": "anyone", "write": "creator"},
     });
-    let (project, app) = kiln.ruled(rules).await;
+    let (project, app) = kiln.project_with_rules(rules).await;
     let author = kiln.owner().enter(&app).await;
     let other = kiln.member("other@example.com").await.enter(&app).await;
     let stranger = kiln.stranger(&app);
@@ -242,7 +242,7 @@ async fn data_survives_a_kill_a_restore_and_a_republish_on_postgres() {
 
 async fn data_survives(settings: &str) {
     let mut kiln = Kiln::with(settings, []).await;
-    let (project, preview) = kiln.ruled(json!({})).await;
+    let (project, preview) = kiln.project_with_rules(json!({})).await;
     let site = kiln.site(&project, "tasks").await;
     let on_preview = kiln.owner().enter(&preview).await;
     let on_site = kiln.owner().enter(&site).await;
@@ -287,7 +287,7 @@ async fn data_survives(settings: &str) {
     kiln.cli(&format!("projects delete {project}")).await.ok();
     assert!(stream.rest().await.is_empty());
 
-    let (next_project, _) = kiln.ruled(json!({"tasks": "anyone"})).await;
+    let (next_project, _) = kiln.project_with_rules(json!({"tasks": "anyone"})).await;
     let stranger = kiln.stranger(&kiln.site(&next_project, "tasks").await);
     assert_eq!(stranger.list("tasks", &[], "n").await, json!([]));
     let with_nul = format!("GET tasks/{}%00", "a".repeat(300));

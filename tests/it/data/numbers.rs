@@ -21,7 +21,7 @@ async fn response_text(request: RequestBuilder) -> String {
 #[tokio::test]
 async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_change() {
     let kiln = Kiln::start([]).await;
-    let (project, app) = kiln.ruled(json!({"rows": "anyone"})).await;
+    let (project, app) = kiln.project_with_rules(json!({"rows": "anyone"})).await;
     let visitor = kiln.stranger(&app);
     let stream = visitor
         .request(Method::GET, "/_data/rows")
@@ -92,7 +92,7 @@ async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_chang
 #[tokio::test]
 async fn a_filter_tells_a_long_number_from_its_neighbours() {
     let kiln = Kiln::start([]).await;
-    let (_, app) = kiln.ruled(json!({"rows": "anyone"})).await;
+    let (_, app) = kiln.project_with_rules(json!({"rows": "anyone"})).await;
     let visitor = kiln.stranger(&app);
     let create = async |name: &str, n: &str| {
         let request = visitor.request(Method::POST, "/_data/rows");

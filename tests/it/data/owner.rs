@@ -8,7 +8,7 @@ use crate::support::*;
 async fn the_owner_browses_changes_and_deletes_whatever_the_rules_say() {
     let kiln = Kiln::start([]).await;
     let (project, app) = kiln
-        .ruled(json!({"notes": "creator", "unused": "anyone"}))
+        .project_with_rules(json!({"notes": "creator", "unused": "anyone"}))
         .await;
     let member = kiln.member("other@example.com").await.enter(&app).await;
     let first = member.create("notes", json!({"n": 1})).await;
@@ -56,7 +56,9 @@ async fn the_owner_browses_changes_and_deletes_whatever_the_rules_say() {
 #[tokio::test]
 async fn an_export_is_whole_and_its_csv_holds_no_formula() {
     let kiln = Kiln::start([]).await;
-    let (project, app) = kiln.ruled(json!({"form": {"write": "anyone"}})).await;
+    let (project, app) = kiln
+        .project_with_rules(json!({"form": {"write": "anyone"}}))
+        .await;
     let stranger = kiln.stranger(&app);
     let hostile = json!({
         "=name": "=1+1",

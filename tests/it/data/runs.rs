@@ -32,7 +32,7 @@ export default function Page() {
     let (copy, _) = kiln.import(kiln.export(&project, "").await).await;
     assert_eq!(kiln.files(&copy).await, kiln.files(&project).await);
 
-    let (plain, _) = kiln.ruled(json!({})).await;
+    let (plain, _) = kiln.project_with_rules(json!({})).await;
     kiln.save(&plain, "script.js", "location.hash = '/collections'")
         .await;
     assert!(!unzipped(&kiln.export(&plain, "").await).contains_key("NEEDS-DATA-API.md"));

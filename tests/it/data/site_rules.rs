@@ -17,7 +17,7 @@ async fn publish_rules(kiln: &Kiln, project: &str, rules: Value) -> Log {
 #[tokio::test]
 async fn no_way_back_to_an_older_version_opens_private_documents() {
     let kiln = Kiln::start([]).await;
-    let (project, _) = kiln.ruled(json!({"posts": "anyone"})).await;
+    let (project, _) = kiln.project_with_rules(json!({"posts": "anyone"})).await;
     let project_path = format!("/projects/{project}");
     let site = kiln.site(&project, "notes").await;
     publish_rules(
@@ -95,7 +95,7 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
 async fn only_a_publication_that_opens_stored_documents_needs_confirming() {
     let kiln = Kiln::start([]).await;
     let (project, _) = kiln
-        .ruled(json!({"answers": "members", "empty": "creator", "posts": "anyone"}))
+        .project_with_rules(json!({"answers": "members", "empty": "creator", "posts": "anyone"}))
         .await;
     let log = kiln.publish(&project, json!({})).await;
     let member = kiln.owner().enter(log.each("site", "siteUrl")[0]).await;
@@ -119,7 +119,7 @@ async fn only_a_publication_that_opens_stored_documents_needs_confirming() {
 #[tokio::test]
 async fn a_document_that_is_stored_while_the_version_waits_to_be_built_stops_the_publication() {
     let mut kiln = Kiln::start([]).await;
-    let (project, _) = kiln.ruled(json!({"notes": "creator"})).await;
+    let (project, _) = kiln.project_with_rules(json!({"notes": "creator"})).await;
     kiln.site(&project, "notes").await;
     kiln.save(&project, "data.json", r#"{"notes": "anyone"}"#)
         .await

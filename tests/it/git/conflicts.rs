@@ -152,7 +152,7 @@ async fn a_resolution_is_applied_only_to_the_conflict_that_was_seen() {
     };
 
     let once = || {
-        answer(
+        send_json(
             request()
                 .header("idempotency-key", "once")
                 .json(&resolution(&seen)),

@@ -200,14 +200,14 @@ async fn a_pull_that_is_repeated_under_its_key_gives_its_first_run() {
         kiln.api(Method::POST, &format!("/projects/{project}/pull"))
             .header("idempotency-key", "once")
     };
-    let first = answer(pull().json(&json!({}))).await.1;
+    let first = send_json(pull().json(&json!({}))).await.1;
     kiln.follow(text(&first["run"]["id"]))
         .await
         .log()
         .await
         .ended("succeeded", "built");
     assert_eq!(
-        answer(pull().json(&json!({}))).await.1["run"]["id"],
+        send_json(pull().json(&json!({}))).await.1["run"]["id"],
         first["run"]["id"]
     );
 }

@@ -32,17 +32,17 @@ fn numbered(batch: RequestBuilder, producer: &str, number: usize) -> RequestBuil
 }
 
 async fn count_accepted(batch: RequestBuilder) -> u64 {
-    let (_, body) = answer(batch).await;
+    let (_, body) = send_json(batch).await;
     body["accepted"].as_u64().unwrap()
 }
 
 /// Uses a token on the channel `a`, at the route for `scope`, and returns the HTTP status.
-async fn status_with_token(rt: &Rt, scope: &str, token: &str) -> u16 {
+async fn status_with_token(rt: &ChannelClient, scope: &str, token: &str) -> u16 {
     if scope == "publish" {
         let request = rt
             .post_with("a", token)
             .json(&json!({"events": events(0..1)}));
-        return answer(request).await.0;
+        return send_json(request).await.0;
     }
 
     let url = rt.url(&format!("/rt/runs/a?token={token}"));
@@ -134,11 +134,11 @@ async fn without_a_secret_health_says_so_and_the_rest_is_503() {
     let (_server, address) = home
         .serve(&mut home.command(&["edge", "--listen", "127.0.0.1:0"]))
         .await;
-    let off = Rt(address);
+    let off = ChannelClient(address);
     let on = Edge::start("", &[]).await;
 
     for (rt, realtime) in [(&off, false), (&on.rt, true)] {
-        let health = answer(http().get(rt.url("/rt/health"))).await;
+        let health = send_json(http().get(rt.url("/rt/health"))).await;
         assert_eq!(health, (200, json!({"ok": true, "realtime": realtime})));
         let elsewhere = refusal(http().get(rt.url("/anything"))).await;
         assert_eq!(elsewhere, (404, "not_found".into()));
@@ -200,7 +200,7 @@ async fn check_protocol(settings: &str) {
     check_retries_and_the_cap(&edge.rt).await;
 }
 
-async fn check_snapshots_and_cursors(rt: &Rt) {
+async fn check_snapshots_and_cursors(rt: &ChannelClient) {
     let mut early = rt.watch("a", "").await;
     let empty_snapshot = early.text().await.unwrap();
     assert_eq!(empty_snapshot, r#"{"type":"snapshot","events":[]}"#);
@@ -231,7 +231,7 @@ async fn check_snapshots_and_cursors(rt: &Rt) {
 
 /// Checks that numbers and escapes reach a viewer as they were spelled. The channel `a` must have
 /// 71 events.
-async fn check_spelling(rt: &Rt) {
+async fn check_spelling(rt: &ChannelClient) {
     let mut viewer = rt.watch("a", "").await;
     viewer.snapshot().await;
 
@@ -242,7 +242,7 @@ async fn check_spelling(rt: &Rt) {
         r#"  "big": [12345678901234567890123, 1.50], "half": "\ud83d \" \\", "#,
         r#""o": { "é": null }, "\"\u0041": 1}]}"#,
     );
-    assert_eq!(answer(rt.post("a").body(sent)).await.0, 200);
+    assert_eq!(send_json(rt.post("a").body(sent)).await.0, 200);
 
     let received = concat!(
         r#"{"seq":72,"at":"noon","type":"\u0000","big":[12345678901234567890123,1.50],"#,
@@ -251,7 +251,7 @@ async fn check_spelling(rt: &Rt) {
     assert_eq!(viewer.text().await.unwrap(), received);
 }
 
-async fn check_retries_and_the_cap(rt: &Rt) {
+async fn check_retries_and_the_cap(rt: &ChannelClient) {
     let small = |producer: &str, n: usize| numbered(rt.batch("c", events(n..n + 1)), producer, n);
     let retries = join_all((0..20).map(|_| count_accepted(small("p", 5)))).await;
     assert_eq!(retries.iter().sum::<u64>(), 1);
@@ -265,8 +265,8 @@ async fn check_retries_and_the_cap(rt: &Rt) {
 
     let long_event = json!({"type": "log", "text": "x".repeat(4000)});
     let large = || rt.batch("c", vec![long_event.clone(); 100]);
-    assert_eq!(answer(large()).await.0, 200);
-    assert_eq!(answer(large()).await.0, 200);
+    assert_eq!(send_json(large()).await.0, 200);
+    assert_eq!(send_json(large()).await.0, 200);
 
     // A refused batch does not use up its number.
     let too_much = numbered(large(), "p", 6);
@@ -288,7 +288,7 @@ async fn snapshots_cursors_spelling_retries_and_the_cap_hold_on_postgres() {
 #[tokio::test]
 async fn only_the_exact_ping_gets_a_pong_and_it_needs_no_database() {
     let postgres = Postgres::start();
-    let cable = Cable::to(&postgres).await;
+    let cable = DatabaseProxy::to(&postgres).await;
     let edge = Edge::start(&cable.settings, &[]).await;
     let mut viewer = edge.rt.watch("a", "").await;
     viewer.snapshot().await;
@@ -302,7 +302,7 @@ async fn only_the_exact_ping_gets_a_pong_and_it_needs_no_database() {
     assert_eq!(viewer.text().await.unwrap(), r#"{"type":"pong"}"#);
 
     drop(cut);
-    while answer(edge.rt.batch("a", events(1..2))).await.0 != 200 {}
+    while send_json(edge.rt.batch("a", events(1..2))).await.0 != 200 {}
     assert_eq!(viewer.next().await["n"], 1);
 }
 
@@ -372,7 +372,7 @@ async fn every_acknowledged_event_of_many_channels_is_there_after_a_kill() {
 async fn check_expiry(settings: &str) {
     let mut edge = Edge::start(&format!("{settings}[channels]\nfinished_seconds = 5"), &[]).await;
     let status = |status| [json!({"type": "status", "status": status})];
-    let finish = |rt: &Rt| numbered(rt.batch("finished", status("succeeded")), "p", 0);
+    let finish = |rt: &ChannelClient| numbered(rt.batch("finished", status("succeeded")), "p", 0);
 
     edge.rt.publish("unfinished", status("running")).await;
     assert_eq!(count_accepted(finish(&edge.rt)).await, 1);
@@ -395,7 +395,7 @@ async fn check_expiry(settings: &str) {
     let resume = http()
         .get(here.view("finished", ""))
         .header("last-event-id", 2);
-    assert_eq!(answer(resume).await.0, 204);
+    assert_eq!(send_json(resume).await.0, 204);
 
     // The id starts again from 1, and has forgotten the batch's number.
     assert_eq!(count_accepted(finish(&here)).await, 1);
@@ -421,7 +421,7 @@ async fn a_quiet_foreign_channel_expires_and_a_runs_channel_does_not() {
         "realtime_secret = '{SECRET}'\n[channels]\nquiet_seconds = 1\nfinished_seconds = 1"
     );
     let kiln = Kiln::with(&settings, [Reply::text("Hello")]).await;
-    let rt = Rt(kiln.address.clone());
+    let rt = ChannelClient(kiln.address.clone());
     let run = kiln.send(&kiln.project("vanilla").await).await;
     let log = kiln.follow(&run).await.log().await;
 

@@ -4,20 +4,20 @@ use crate::support::*;
 
 /// Starts a run whose reply is held after its first file. Returns the server, a channel client and
 /// the run's id.
-async fn held_run(settings: &str) -> (Kiln, Rt, String) {
+async fn held_run(settings: &str) -> (Kiln, ChannelClient, String) {
     let kiln = Kiln::without_browser(settings, [page("Live").held()]).await;
     let run = kiln.send(&kiln.project("vanilla").await).await;
     kiln.follow(&run)
         .await
         .until(|event| event["type"] == "file" && event["text"].is_string())
         .await;
-    let rt = Rt(kiln.address.clone());
+    let rt = ChannelClient(kiln.address.clone());
 
     (kiln, rt, run)
 }
 
 /// Builds a request that renews a token.
-fn renewal(rt: &Rt, run: &str, token: &str) -> reqwest::RequestBuilder {
+fn renewal(rt: &ChannelClient, run: &str, token: &str) -> reqwest::RequestBuilder {
     http()
         .post(rt.url(&format!("/rt/runs/{run}/token")))
         .bearer_auth(token)
@@ -40,7 +40,7 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
     }
     let request = rt.post_with(&run, publish.trim());
     assert_eq!(
-        answer(request.json(&json!({"events": events}))).await.0,
+        send_json(request.json(&json!({"events": events}))).await.0,
         200
     );
 
@@ -141,7 +141,7 @@ async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_e
             .header("producer-seq", 0)
     };
     assert_eq!(
-        answer(usage()).await.1,
+        send_json(usage()).await.1,
         json!({"ok": true, "accepted": 1, "subscribers": 0})
     );
 
@@ -162,7 +162,7 @@ async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_e
         refusal(rt.batch(&run, [json!({"type": "late"})])).await,
         (409, "run_ended".into())
     );
-    assert_eq!(answer(usage()).await.1["duplicate"], true);
+    assert_eq!(send_json(usage()).await.1["duplicate"], true);
 }
 
 #[tokio::test]
@@ -170,7 +170,7 @@ async fn only_a_live_run_renews_its_tokens() {
     let (kiln, rt, run) = held_run(&format!("realtime_secret = '{SECRET}'")).await;
     for (scope, minutes) in [("subscribe", 15), ("publish", 75), ("llm", 75)] {
         let before = now();
-        let renewed = answer(renewal(&rt, &run, &token(&run, scope))).await.1;
+        let renewed = send_json(renewal(&rt, &run, &token(&run, scope))).await.1;
         let exp = renewed["expiresAt"].as_i64().unwrap() / 1000;
         assert_eq!(
             renewed["token"],
@@ -206,7 +206,7 @@ async fn live_url_ends_with_the_right_of_the_link_or_the_member_that_got_it() {
     let mut viewers = Vec::new();
 
     for person in [
-        kiln.holder(secret(text(&link["url"]))),
+        kiln.with_token(secret(text(&link["url"]))),
         kiln.member("other@example.com").await,
     ] {
         let url = text(&person.get(&path).await.1["live"]["url"]).replace("localhost", "127.0.0.1");
@@ -235,7 +235,7 @@ async fn with_realtime_off_live_is_null_and_the_command_still_follows_the_run() 
     assert_eq!(active["status"], "running");
     assert_eq!(active["live"], Value::Null);
     assert_eq!(
-        answer(http().get(rt.url("/rt/health"))).await.1["realtime"],
+        send_json(http().get(rt.url("/rt/health"))).await.1["realtime"],
         false
     );
     assert_eq!(refusal(rt.batch(&run, [json!({"type": "a"})])).await.0, 503);

@@ -106,7 +106,7 @@ async fn any_method_path_and_body_pass_with_their_end_to_end_headers() {
     for method in [
         "GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "PROPFIND",
     ] {
-        let (status, described) = answer(
+        let (status, described) = send_json(
             http()
                 .request(method.parse().unwrap(), edge.rt.url("/a"))
                 .body("é"),
@@ -212,7 +212,7 @@ async fn rt_and_llm_are_kept_and_a_dead_origin_is_502() {
         ("/a/rt", 418),
     ] {
         assert_eq!(
-            answer(http().get(edge.rt.url(path))).await.0,
+            send_json(http().get(edge.rt.url(path))).await.0,
             status,
             "{path}"
         );
@@ -280,10 +280,10 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
     for status in [301, 302, 303, 307, 308] {
         let path = format!("/go/{status}?../end");
         assert_eq!(
-            answer(request_to(Method::GET, &path)).await.1["uri"],
+            send_json(request_to(Method::GET, &path)).await.1["uri"],
             "/end"
         );
-        assert_eq!(answer(request_to(Method::HEAD, &path)).await.0, 418);
+        assert_eq!(send_json(request_to(Method::HEAD, &path)).await.0, 418);
 
         for method in [Method::POST, Method::DELETE] {
             assert_eq!(
@@ -294,7 +294,7 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
     }
 
     for method in [Method::GET, Method::PUT] {
-        assert_eq!(answer(request_to(method, "/go/304?/end")).await.0, 304);
+        assert_eq!(send_json(request_to(method, "/go/304?/end")).await.0, 304);
     }
 
     for itself in [&origin, &edge.rt.0] {
@@ -332,7 +332,7 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
     );
 
     let five_hops = format!("{}/end", "/go/302?".repeat(5));
-    assert_eq!(answer(request_to(Method::GET, &five_hops)).await.0, 418);
+    assert_eq!(send_json(request_to(Method::GET, &five_hops)).await.0, 418);
 
     for path in [
         format!("/go/302?http://{unlisted}/"),

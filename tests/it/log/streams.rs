@@ -15,7 +15,7 @@ fn line(text: &str) -> [Value; 1] {
 #[tokio::test(flavor = "multi_thread")]
 async fn an_event_that_races_with_a_snapshot_or_a_replay_arrives_once() {
     let edge = Edge::start("", &[]).await;
-    let read = |rt: Rt, query: &'static str| async move {
+    let read = |rt: ChannelClient, query: &'static str| async move {
         let mut viewer = rt.watch("a", query).await;
         let mut events = if query.is_empty() {
             viewer.snapshot().await
@@ -47,7 +47,7 @@ async fn an_event_that_races_with_a_snapshot_or_a_replay_arrives_once() {
 #[tokio::test]
 async fn a_writer_that_stalls_with_its_seq_is_never_overtaken_in_view() {
     let postgres = Postgres::start();
-    let proxy = Cable::to(&postgres).await;
+    let proxy = DatabaseProxy::to(&postgres).await;
     let stalling = Edge::start(&proxy.settings, &[]).await;
     let healthy = Edge::start(&postgres.settings(), &[]).await;
     healthy
@@ -77,7 +77,10 @@ async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything
     let before = peak_memory(edge.server.id().unwrap());
     let publish = async {
         for _ in 0..250 {
-            assert_eq!(answer(edge.rt.post("a").body(batch.clone())).await.0, 200);
+            assert_eq!(
+                send_json(edge.rt.post("a").body(batch.clone())).await.0,
+                200
+            );
         }
     };
 
@@ -123,7 +126,7 @@ async fn streams_and_sockets_stay_live_through_a_default_nginx() {
     .await;
     let nginx = Nginx::before(&kiln.address).await;
     let run = kiln.send(&kiln.project("vanilla").await).await;
-    let rt = Rt(nginx.address.clone());
+    let rt = ChannelClient(nginx.address.clone());
     let api = http()
         .get(rt.url(&format!("/api/v1/runs/{run}/events")))
         .bearer_auth(&kiln.token)

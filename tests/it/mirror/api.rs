@@ -42,7 +42,7 @@ async fn only_a_report_that_proves_it_is_a_success_and_watchers_exit_by_that() {
         (json!({"status": "succeeded"}), "failed", "no_verdict"),
     ] {
         let (run, created) = start_mirror(&kiln.owner()).await;
-        let reporter = kiln.holder(text(&created["tokens"]["publish"]));
+        let reporter = kiln.with_token(text(&created["tokens"]["publish"]));
         let events = json!({
             "events": [
                 {
@@ -105,13 +105,16 @@ async fn a_mirror_token_mirrors_with_realtime_off_and_its_link_opens_that_run() 
         .stderr;
     let (run, _) = kiln.newest().await;
     let path = format!("/runs/{}", text(&run["id"]));
-    let guest = kiln.holder(secret(&printed));
+    let guest = kiln.with_token(secret(&printed));
 
     let transcript = guest.api(reqwest::Method::GET, &format!("{path}/transcript"));
     assert_eq!(read(transcript).await.1, "shown\n");
     assert_eq!(run["kind"], "mirror");
     assert_eq!(run["name"], "sh -c echo shown");
-    assert_eq!(kiln.holder(text(&token["token"])).get(&path).await.0, 403);
+    assert_eq!(
+        kiln.with_token(text(&token["token"])).get(&path).await.0,
+        403
+    );
 }
 
 #[tokio::test]
@@ -135,7 +138,7 @@ async fn nobody_else_reports_on_a_mirror_or_resumes_it_and_the_cap_is_each_users
         .patch(&format!("/runs/{run}"), json!({"visibility": "edit"}))
         .await;
 
-    let other_runs_reporter = kiln.holder(text(&second["tokens"]["publish"]));
+    let other_runs_reporter = kiln.with_token(text(&second["tokens"]["publish"]));
     for route in ["events", "heartbeat", "end"] {
         let path = format!("/runs/{run}/{route}");
         assert_eq!(other.post(&path, json!({})).await.0, 403);

@@ -107,9 +107,9 @@ async fn usage_that_the_meter_never_saw_is_reported() {
 async fn the_real_codex_and_gemini_cli_use_the_meter_and_stop_when_it_says_so() {
     let kiln = Kiln::start([]).await;
     kiln.model.rule(|_| Reply::text("Hello"));
-    quieten(&kiln.home);
+    configure_agents_offline(&kiln.home);
     let server = format!("http://{}", kiln.address);
-    let inside = cut_off(&kiln.home, &server, env!("CARGO_BIN_EXE_appkiln"));
+    let inside = isolated_agent_command(&kiln.home, &server, env!("CARGO_BIN_EXE_appkiln"));
 
     for (agent, args) in [
         (
@@ -145,7 +145,7 @@ async fn spending_takes_a_full_token_and_a_place_in_the_quota() {
     let kiln = Kiln::with("[quota]\nenabled = true", []).await;
     let new_token = json!({"name": "CI", "scope": "mirror"});
     let (_, token) = kiln.post("/tokens", new_token).await;
-    let limited = kiln.holder(text(&token["token"]));
+    let limited = kiln.with_token(text(&token["token"]));
 
     let new = json!({"name": "Job", "budgetUsd": 1});
     assert_eq!(limited.post("/runs", new.clone()).await.0, 403);

@@ -348,7 +348,9 @@ async fn a_relay_needs_only_a_publish_token_and_leaves_the_end_to_the_runs_owner
         .await
         .ok();
     assert_eq!(
-        Rt(kiln.address.clone()).snapshot("foreign").await[2]["state"],
+        ChannelClient(kiln.address.clone())
+            .snapshot("foreign")
+            .await[2]["state"],
         "succeeded"
     );
 

@@ -10,10 +10,10 @@ async fn mirror_real(
     args: &[&str],
     variables: &[(&str, &str)],
 ) -> (Value, Log) {
-    quieten(&kiln.home);
+    configure_agents_offline(&kiln.home);
     let mut command = kiln.client(&["mirror", "--"]);
     command
-        .args(cut_off(&kiln.home, &kiln.model.url, agent))
+        .args(isolated_agent_command(&kiln.home, &kiln.model.url, agent))
         .args(args)
         .envs(variables.iter().copied());
     let printed = Home::finish(&mut command, "").await.ok().stdout;

@@ -56,7 +56,7 @@ impl Node {
 
 /// Returns the status of a node's readiness route, and whether it lists `check` as passed.
 async fn readiness(address: &str, check: &str) -> (u16, bool) {
-    let (status, body) = answer(http().get(format!("http://{address}/readyz"))).await;
+    let (status, body) = send_json(http().get(format!("http://{address}/readyz"))).await;
     let checks = body["checks"].as_array().unwrap();
     let passed = checks
         .iter()
@@ -330,7 +330,7 @@ async fn redis_shares_the_rate_limits_and_without_it_everything_goes_on() {
     let wait_until_redis_is = async |up: bool| {
         for address in addresses {
             let read_state = async || readiness(address, "redis").await;
-            awaited(read_state, |state| *state == (200, up)).await;
+            poll_until(read_state, |state| *state == (200, up)).await;
         }
     };
 
@@ -410,6 +410,6 @@ async fn one_machines_data_moves_to_postgres_and_s3_and_a_node_keeps_a_bounded_c
     let storage_state = async || readiness(&kiln.address, "storage").await;
     assert_eq!(storage_state().await, (200, true));
     signal(&bucket.server, Signal::STOP);
-    awaited(storage_state, |state| *state == (503, false)).await;
+    poll_until(storage_state, |state| *state == (503, false)).await;
     assert_has(&kiln.visit(&preview).await, "Two");
 }

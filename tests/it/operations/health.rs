@@ -9,7 +9,7 @@ const METRICS_TOKEN: &str = "made-up-metrics-token";
 
 async fn wait_for_workers(admin: &Person<'_>, condition: impl Fn(&[Value]) -> bool) {
     let operations = async || admin.get("/operations").await.1;
-    awaited(operations, |state| {
+    poll_until(operations, |state| {
         condition(state["workers"].as_array().unwrap())
     })
     .await;
@@ -26,7 +26,7 @@ async fn status_command(kiln: &Kiln, admin: &Person<'_>) -> String {
 }
 
 async fn get_json(address: &str, path: &str) -> (u16, Value) {
-    answer(http().get(format!("http://{address}{path}"))).await
+    send_json(http().get(format!("http://{address}{path}"))).await
 }
 
 #[tokio::test]
@@ -209,7 +209,7 @@ async fn operations_shows_a_missing_key_and_the_failures_of_side_calls_and_outsi
 #[tokio::test]
 async fn a_node_is_not_ready_while_its_database_is_away() {
     let postgres = Postgres::start();
-    let cable = Cable::to(&postgres).await;
+    let cable = DatabaseProxy::to(&postgres).await;
     let kiln = Kiln::with(&cable.settings, []).await;
     let readiness = async || get_json(&kiln.address, "/readyz").await;
 
@@ -222,13 +222,13 @@ async fn a_node_is_not_ready_while_its_database_is_away() {
     );
 
     let cut = cable.cut();
-    let (_, body) = awaited(&readiness, |(status, _)| *status == 503).await;
+    let (_, body) = poll_until(&readiness, |(status, _)| *status == 503).await;
     let failed_check = json!({"name": "database", "ok": false, "required": true});
     assert_eq!(body["checks"][0], failed_check);
     assert_eq!(get_json(&kiln.address, "/healthz").await.0, 200);
 
     drop(cut);
-    awaited(&readiness, |(status, _)| *status == 200).await;
+    poll_until(&readiness, |(status, _)| *status == 200).await;
 }
 
 #[tokio::test]

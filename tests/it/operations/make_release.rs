@@ -214,14 +214,14 @@ async fn api_routes(kiln: &Kiln, project: &str, waiting_run: &str) -> Vec<String
 
 /// Publishes plain batches and a numbered one to the foreign channel, and returns its events.
 async fn fill_channel(kiln: &Kiln) -> Vec<Value> {
-    let rt = Rt(kiln.address.clone());
+    let rt = ChannelClient(kiln.address.clone());
     for n in 0..40 {
         let size = if n % 10 == 0 { 2 } else { 1 };
         let mut batch = rt.batch(CHANNEL, vec![json!({"type": "étape", "n": n}); size]);
         if n == 5 {
             batch = batch.header("producer-id", "p").header("producer-seq", 0);
         }
-        assert_eq!(answer(batch).await.0, 200);
+        assert_eq!(send_json(batch).await.0, 200);
     }
 
     rt.snapshot(CHANNEL).await

@@ -42,7 +42,7 @@ pub async fn fetch(kiln: &Kiln, token: &str, route: &str) -> Value {
             let (host, path) = url.split_once('/').unwrap();
             kiln.app(Method::GET, &format!("http://{host}"), &format!("/{path}"))
         }
-        None => kiln.holder(token).api(Method::GET, route),
+        None => kiln.with_token(token).api(Method::GET, route),
     };
 
     let (status, body) = read(request.header("accept", "application/json")).await;
@@ -90,7 +90,7 @@ impl Release {
 
     /// Checks that the foreign channel has every recorded event, and numbers the next one after
     /// them.
-    async fn assert_channel_goes_on(&self, rt: &Rt) {
+    async fn assert_channel_goes_on(&self, rt: &ChannelClient) {
         let events = self.recorded["channel"].as_array().unwrap();
         rt.publish(CHANNEL, [json!({"type": "later"})]).await;
 
@@ -143,7 +143,7 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
                 assert_contains(&fetch(&kiln, &kiln.token, route).await, body, route);
             }
             release
-                .assert_channel_goes_on(&Rt(kiln.address.clone()))
+                .assert_channel_goes_on(&ChannelClient(kiln.address.clone()))
                 .await;
             assert_credentials_work(&kiln, recorded).await;
             assert_unfinished_work_goes_on(&kiln, text(&recorded["waiting"])).await;
@@ -172,7 +172,7 @@ async fn assert_credentials_work(kiln: &Kiln, recorded: &Value) {
         .bare(Method::POST, "/session")
         .header("origin", "http://localhost:7700")
         .json(&json!({"email": "owner@example.com", "password": PASSWORD}));
-    assert_eq!(answer(sign_in).await.0, 200);
+    assert_eq!(send_json(sign_in).await.0, 200);
 
     let rotation = kiln.home.run(&["keys", "rotate"]).await.ok();
     assert_has(&rotation.stderr, "secret_key: 4");
@@ -219,5 +219,7 @@ async fn the_packed_events_of_a_schema_12_backup_restore_into_postgres() {
 
     let mut edge = home.command(&["edge", "--listen", "127.0.0.1:0"]);
     let (_edge, address) = home.serve(&mut edge).await;
-    release.assert_channel_goes_on(&Rt(address)).await;
+    release
+        .assert_channel_goes_on(&ChannelClient(address))
+        .await;
 }

@@ -64,7 +64,7 @@ async fn retention_spares_conversations_receipts_and_published_builds() {
     ])
     .await;
     let versions = async || version_numbers(&kiln, &project).await;
-    awaited(versions, |numbers| *numbers == [5, 4, 2]).await;
+    poll_until(versions, |numbers| *numbers == [5, 4, 2]).await;
 
     let after = kiln.follow(&run).await.log().await;
     assert_only_transient_events_expired(&before, &after);
@@ -94,9 +94,9 @@ async fn a_full_quota_stops_runs_in_its_owners_projects_until_room_is_made() {
     // A file that is in two versions and two builds counts once.
     kiln.save(&large, "a.txt", &"a".repeat(600_000)).await;
     kiln.save(&large, "b.txt", "b").await;
-    awaited(&used, |used| (600_000..700_000).contains(used)).await;
+    poll_until(&used, |used| (600_000..700_000).contains(used)).await;
     kiln.save(&large, "a.txt", &"c".repeat(600_000)).await;
-    awaited(&used, |used| *used > 1 << 20).await;
+    poll_until(&used, |used| *used > 1 << 20).await;
     assert_has(&kiln.cli("quota").await.stdout, "of 1.00 MiB");
 
     let member = kiln.member("other@example.com").await;
@@ -112,7 +112,10 @@ async fn a_full_quota_stops_runs_in_its_owners_projects_until_room_is_made() {
         assert_eq!(refusal(request).await, (413, "storage_quota".into()));
     }
     assert_eq!(each(&kiln.get("/projects").await, "id").len(), 2);
-    assert_eq!(answer(member.message(&member.project().await)).await.0, 202);
+    assert_eq!(
+        send_json(member.message(&member.project().await)).await.0,
+        202
+    );
 
     kiln.owner().delete(&format!("/projects/{large}")).await;
     kiln.save(&small, "a.txt", "a").await.preview();

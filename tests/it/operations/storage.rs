@@ -26,7 +26,7 @@ async fn a_mirror_token_stops_at_the_quota_until_a_run_is_deleted() {
     let (_, token) = kiln
         .post("/tokens", json!({"name": "CI", "scope": "mirror"}))
         .await;
-    let mirror = kiln.holder(text(&token["token"]));
+    let mirror = kiln.with_token(text(&token["token"]));
     let (_, created) = kiln
         .post("/runs", json!({"name": "Flood", "budgetUsd": 1}))
         .await;
@@ -53,7 +53,7 @@ async fn a_mirror_token_stops_at_the_quota_until_a_run_is_deleted() {
     assert_eq!(used_bytes(&kiln).await, 0);
     assert_eq!(kiln.owner().get(&format!("/runs/{run}")).await.0, 404);
     assert_eq!(kiln.get("/runs").await["items"], json!([]));
-    assert_eq!(answer(another_run()).await.0, 201);
+    assert_eq!(send_json(another_run()).await.0, 201);
 
     // The deleted run's tokens open no foreign channel in its place.
     let metered = Metered {
@@ -63,8 +63,9 @@ async fn a_mirror_token_stops_at_the_quota_until_a_run_is_deleted() {
     };
     assert_eq!(read(metered.chat(10)).await.0, 401);
 
-    let publish = Rt(kiln.address.clone()).post_with(run, text(&created["tokens"]["publish"]));
-    assert_eq!(answer(publish.json(&batch)).await.0, 409);
+    let publish =
+        ChannelClient(kiln.address.clone()).post_with(run, text(&created["tokens"]["publish"]));
+    assert_eq!(send_json(publish.json(&batch)).await.0, 409);
 }
 
 #[tokio::test]
@@ -79,7 +80,7 @@ async fn a_runs_log_and_images_count_and_go_with_it_while_its_version_stays() {
 
     let message = json!({"content": "A secret plan", "images": [BASE64_STANDARD.encode(image)]});
     kiln.ask_with(&project, message).await.preview();
-    let before = awaited(async || used_bytes(&kiln).await, |used| *used > 0).await;
+    let before = poll_until(async || used_bytes(&kiln).await, |used| *used > 0).await;
     assert!(before > 1_000_000 + prose.len() as i64, "{before}");
 
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
@@ -87,7 +88,7 @@ async fn a_runs_log_and_images_count_and_go_with_it_while_its_version_stays() {
     assert_eq!(kiln.owner().delete(&format!("/runs/{run}")).await, 204);
     assert!(used_bytes(&kiln).await < 100_000);
 
-    let link_holder = kiln.holder(secret(text(&link["url"])));
+    let link_holder = kiln.with_token(secret(text(&link["url"])));
     assert_eq!(link_holder.get(&format!("/runs/{run}")).await.0, 401);
     let version = kiln.get(&format!("/projects/{project}/versions/1")).await;
     assert_eq!(version["message"], "A secret plan");

@@ -126,7 +126,7 @@ async fn a_delivery_is_tried_again_after_a_crash_and_a_new_key_under_the_same_id
 
     kiln.ask(&kiln.project("vanilla").await).await.preview();
     let newest = async || admin.get(&deliveries).await.1["items"][0].clone();
-    let failed = awaited(newest, |delivery| {
+    let failed = poll_until(newest, |delivery| {
         delivery["fault"].is_string() || delivery["attempts"] == 2
     })
     .await;
@@ -155,7 +155,7 @@ async fn a_delivery_is_tried_again_after_a_crash_and_a_new_key_under_the_same_id
 
     let admin = kiln.admin().await;
     let newest = async || admin.get(&deliveries).await.1["items"][0].clone();
-    awaited(newest, |delivery| delivery["state"] == "delivered").await;
+    poll_until(newest, |delivery| delivery["state"] == "delivered").await;
 }
 
 #[tokio::test]

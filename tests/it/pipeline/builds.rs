@@ -35,7 +35,7 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
     let (_, styles) = read(kiln.app(Method::GET, log.preview(), sheet)).await;
     assert_has(&styles, ".tracking-widest");
     assert!(log.problems().is_empty(), "{:#?}", log.problems());
-    assert_eq!(kiln.model.told(1), "[exit code 0]");
+    assert_eq!(kiln.model.last_message(1), "[exit code 0]");
 
     let started = log
         .of("step")
@@ -82,7 +82,7 @@ async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_fixed() {
     let failed = kiln.ask(&project).await.ended("failed", "no_progress");
 
     assert_has(failed.error(), "src/App.tsx:2: ");
-    assert_has(&kiln.model.told(2), "src/App.tsx:2: ");
+    assert_has(&kiln.model.last_message(2), "src/App.tsx:2: ");
     assert_eq!(failed.each("usage", "purpose"), ["work", "repair"]);
     assert_eq!(failed.of("build").len(), 0);
     assert_eq!(kiln.visit(first.preview()).await, before);
@@ -92,7 +92,7 @@ async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_fixed() {
     assert_eq!(run["repairUsage"]["costMicros"], 396);
 
     let fixed = kiln.ask(&project).await;
-    assert_has(&kiln.model.told(3), "<h1>Two</h2>");
+    assert_has(&kiln.model.last_message(3), "<h1>Two</h2>");
     assert_has(&render(fixed.preview()).await, "Three");
 
     let old_chunk = before
@@ -131,7 +131,10 @@ async fn the_toolchain_is_protected_from_writes_and_commands_and_the_model_is_to
 
     kiln.ask(&project).await.ended("succeeded", "built");
     assert_eq!(
-        kiln.model.told(1).matches("This file is protected").count(),
+        kiln.model
+            .last_message(1)
+            .matches("This file is protected")
+            .count(),
         4
     );
 
@@ -152,7 +155,7 @@ async fn the_toolchain_is_protected_from_writes_and_commands_and_the_model_is_to
         "The template sets the versions of react, vite",
         "vite.config.js: This file is protected",
     ] {
-        assert_has(&kiln.model.told(2), note);
+        assert_has(&kiln.model.last_message(2), note);
     }
 }
 
@@ -172,7 +175,7 @@ async fn a_blocked_package_goes_back_to_the_model_and_a_dead_registry_ends_the_r
     let log = kiln.ask(&project).await.ended("failed", "install_failed");
 
     assert_has(
-        &kiln.model.told(1),
+        &kiln.model.last_message(1),
         "left-pad is on this server's block-list",
     );
     assert_has(log.error(), "did not answer for clsx");

@@ -65,7 +65,7 @@ async fn a_fault_in_each_layer_is_reported_there_and_fixed_while_the_old_preview
         assert_eq!(text(&found["code"]), code);
         assert_eq!(log.each("usage", "purpose"), ["work", "repair"]);
 
-        let repair_request = kiln.model.told(calls_before + 1);
+        let repair_request = kiln.model.last_message(calls_before + 1);
         assert_has(&repair_request, text(&found["message"]));
         assert_has(&repair_request, text(&found["cause"]));
         if found["line"].is_u64() {
@@ -86,7 +86,7 @@ async fn repairs_are_bounded_and_the_last_is_asked_for_strictly() {
     let log = kiln.ask(&project).await.ended("failed", "checks_failed");
 
     assert_eq!(
-        [1, 2].map(|call| kiln.model.told(call).contains("last attempt")),
+        [1, 2].map(|call| kiln.model.last_message(call).contains("last attempt")),
         [false, true]
     );
     assert_eq!(kiln.model.calls(), 3);
@@ -204,8 +204,8 @@ async fn between_turns_the_model_is_told_of_a_syntax_error_but_not_of_what_is_st
         .await
         .ended("succeeded", "built");
 
-    assert_eq!(kiln.model.told(1), "Saved.");
+    assert_eq!(kiln.model.last_message(1), "Saved.");
     assert_eq!(log.codes(), ["syntax_error"]);
     assert_eq!(log.of("report").len(), 1);
-    assert_has(&kiln.model.told(2), "later.js:1: Unexpected token");
+    assert_has(&kiln.model.last_message(2), "later.js:1: Unexpected token");
 }

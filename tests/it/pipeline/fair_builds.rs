@@ -16,7 +16,7 @@ async fn a_save_is_built_while_another_members_hanging_builds_have_every_slot() 
 
     for _ in 0..5 {
         let archive = zipped([("package.json", hanging.to_string())]);
-        let (_, started) = answer(kiln.importing(archive)).await;
+        let (_, started) = send_json(kiln.importing(archive)).await;
         runs.push(text(&started["run"]["id"]).to_owned());
     }
 

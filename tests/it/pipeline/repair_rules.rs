@@ -81,7 +81,7 @@ async fn a_made_up_icon_package_or_path_goes_back_to_the_model_and_nothing_takes
         "The nearest exports are",
         "does not exist in the npm registry",
     ] {
-        assert_has(&kiln.model.told(1), part);
+        assert_has(&kiln.model.last_message(1), part);
     }
 
     assert_eq!(kiln.source(&project, "package.json").await, manifest);

@@ -14,7 +14,7 @@ async fn run_script(kiln: &Kiln, script: &str) -> String {
     let log = kiln.ask(&project).await;
     assert_has(&kiln.visit(log.preview()).await, "Still here");
 
-    kiln.model.told(kiln.model.calls() - 1)
+    kiln.model.last_message(kiln.model.calls() - 1)
 }
 
 #[tokio::test]

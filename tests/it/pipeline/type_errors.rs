@@ -21,8 +21,8 @@ async fn an_app_that_nothing_loads_is_not_done_and_a_stray_broken_file_hides_no_
 
     let log = kiln.ask(&project).await.ended("succeeded", "built");
 
-    assert_has(&kiln.model.told(1), "Nothing loads App.tsx");
-    assert_has(&kiln.model.told(2), "src/App.tsx:4: TS2322");
+    assert_has(&kiln.model.last_message(1), "Nothing loads App.tsx");
+    assert_has(&kiln.model.last_message(2), "src/App.tsx:4: TS2322");
     assert_eq!(
         text(&log.problem("undeclared_package")["repair"]),
         "It was added."
@@ -40,7 +40,7 @@ async fn type_errors_are_sent_for_repair_then_shown_and_never_held_against_a_lat
 
     let log = kiln.ask(&project).await.ended("succeeded", "built");
 
-    assert_has(&kiln.model.told(1), "has new type errors");
+    assert_has(&kiln.model.last_message(1), "has new type errors");
     assert_has(
         text(&log.problem("shown_with_warnings")["repair"]),
         "undone",

@@ -337,7 +337,7 @@ async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at
     assert_eq!(status(&script).await, 200);
 
     set_audience("members").await;
-    awaited(async || status(&script).await, |status| *status == 401).await;
+    poll_until(async || status(&script).await, |status| *status == 401).await;
     set_audience("public").await;
     assert_eq!(status(&script).await, 200);
 

@@ -40,7 +40,7 @@ async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_lat
     assert!(!has_draft().await);
 
     kiln.ask(&project).await.ended("failed", "checks_failed");
-    assert!(!kiln.model.told(2).contains("<h1>Dropped"));
+    assert!(!kiln.model.last_message(2).contains("<h1>Dropped"));
     assert_has(&kiln.visit(good.preview()).await, "Good");
     assert_eq!(command("show-draft").await.stdout.trim(), good.preview());
     assert!(kiln.visit(good.preview()).await.contains("Shown"));

@@ -135,7 +135,7 @@ async fn what_points_outside_or_is_past_a_limit_is_refused_and_leaves_no_project
         ),
         (many, "too_large", "too much"),
     ] {
-        let error = answer(kiln.importing(archive)).await.1["error"].clone();
+        let error = send_json(kiln.importing(archive)).await.1["error"].clone();
         assert_eq!(error["code"], code, "{message}: {error}");
         assert_has(text(&error["message"]), message);
     }
@@ -188,7 +188,7 @@ async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed()
         .await
         .ok();
     let import = || {
-        answer(
+        send_json(
             kiln.api(Method::POST, "/projects/import")
                 .header("idempotency-key", "1")
                 .json(&json!({"url": closed})),

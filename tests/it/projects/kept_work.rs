@@ -65,8 +65,8 @@ async fn a_draft_keeps_both_sides_of_a_conflict_and_is_not_previewed_until_it_is
 
     let log = kiln.ask(&project).await;
     assert_eq!(log.problem("merge_conflict")["severity"], "error");
-    assert_has(&kiln.model.told(2), "<h1>By hand</h1>");
-    assert_has(&kiln.model.told(2), "<h1>Draft</h1>");
+    assert_has(&kiln.model.last_message(2), "<h1>By hand</h1>");
+    assert_has(&kiln.model.last_message(2), "<h1>Draft</h1>");
     assert_has(&kiln.visit(log.preview()).await, "<h1>Both</h1>");
 }
 
@@ -96,7 +96,7 @@ async fn text_does_not_replace_a_picture() {
     let log = kiln.ask(&project).await;
 
     assert_eq!(log.codes(), ["binary_file"; 3]);
-    assert_has(&kiln.model.told(1), "The file is unchanged");
+    assert_has(&kiln.model.last_message(1), "The file is unchanged");
     assert_has(&kiln.visit(log.preview()).await, "Done");
 
     let response = kiln.api(Method::GET, &route).send().await.unwrap();

@@ -71,6 +71,6 @@ async fn a_save_is_not_capped_and_has_its_place_in_a_queue_of_its_own() {
             Method::PUT,
             &format!("/projects/{}/files/a.txt", kiln.project("vanilla").await),
         );
-        assert_eq!(answer(save).await.1["queuePosition"], place);
+        assert_eq!(send_json(save).await.1["queuePosition"], place);
     }
 }

@@ -87,7 +87,7 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
     let build = edited.each("build", "buildId")[0];
     let (_, link) = kiln.post(&format!("{base}/shares"), json!({})).await;
-    let guest = kiln.holder(secret(text(&link["url"])));
+    let guest = kiln.with_token(secret(text(&link["url"])));
     let get = async |route: &str| {
         let response = guest.api(Method::GET, route).send().await.unwrap();
         response.bytes().await.unwrap()

@@ -43,7 +43,7 @@ async fn an_editor_builds_but_neither_shares_nor_deletes() {
     let (_, closed) = owner.patch(&path, json!({"visibility": "private"})).await;
     assert_eq!(closed["name"], "App");
     assert_eq!(editor.get(&path).await.0, 404);
-    assert_eq!(answer(editor.message(&project)).await.0, 404);
+    assert_eq!(send_json(editor.message(&project)).await.0, 404);
 }
 
 #[tokio::test]
@@ -65,7 +65,7 @@ async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
         .await
         .ok()
         .stdout;
-    let guest = kiln.holder(secret(&link));
+    let guest = kiln.with_token(secret(&link));
     assert_eq!(
         guest.get("/session").await.1["shared"],
         json!({"kind": "run", "id": run})
@@ -87,7 +87,7 @@ async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
     }
 
     let by_query =
-        || answer(kiln.bare(Method::GET, &format!("/runs/{run}?share={}", secret(&link))));
+        || send_json(kiln.bare(Method::GET, &format!("/runs/{run}?share={}", secret(&link))));
     assert_eq!(by_query().await.1["access"], "view");
     assert!(!kiln.home.stored().contains(secret(&link)));
 
@@ -110,11 +110,11 @@ async fn taking_a_right_away_closes_the_streams_that_were_opened_with_it() {
 
     for (viewer, revocation) in [
         (
-            kiln.holder(secret(text(&link["url"]))),
+            kiln.with_token(secret(text(&link["url"]))),
             owner.api(Method::DELETE, &format!("/shares/{}", text(&link["id"]))),
         ),
         (
-            kiln.holder(text(&token["token"])),
+            kiln.with_token(text(&token["token"])),
             owner.api(Method::DELETE, &format!("/tokens/{}", text(&token["id"]))),
         ),
         (

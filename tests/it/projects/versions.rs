@@ -184,7 +184,7 @@ async fn a_fork_is_its_makers_own_and_outlives_the_original() {
 
     let path = format!("/projects/{project}/versions/1/fork");
     let fork = || {
-        answer(
+        send_json(
             member
                 .api(Method::POST, &path)
                 .header("idempotency-key", "1")

@@ -82,7 +82,7 @@ async fn a_hundred_messages_at_once_meet_each_cap_exactly(database: impl Fn() ->
                 ))
                 .header("authorization", &people[*user].header.1)
                 .json(&json!({"content": "Go"}));
-            requests.push(answer(request));
+            requests.push(send_json(request));
         }
 
         let mut counts = BTreeMap::new();

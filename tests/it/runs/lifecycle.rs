@@ -206,7 +206,7 @@ async fn cancel_kills_every_process_and_keeps_the_draft_for_the_next_message() {
     );
 
     kiln.ask(&project).await.ended("succeeded", "built");
-    assert_has(&kiln.model.told(1), "unfinished work");
+    assert_has(&kiln.model.last_message(1), "unfinished work");
     assert_eq!(kiln.source(&project, "kept.txt").await.unwrap(), "kept");
 }
 

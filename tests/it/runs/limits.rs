@@ -77,7 +77,7 @@ async fn each_scope_has_its_limit_names_itself_and_is_logged() {
 
     assert_eq!(other.get("/quota").await.0, 200);
     let sign_in = from(kiln.signing_in("other@example.com", "wrong"), 201);
-    assert_eq!(answer(sign_in).await.0, 401);
+    assert_eq!(send_json(sign_in).await.0, 401);
 
     kiln.save(
         &owner.project().await,
@@ -96,7 +96,7 @@ async fn a_repeated_request_gets_its_run_at_the_rate_limit_too() {
     .await;
     let project = kiln.project("vanilla").await;
     let send = |key| {
-        answer(
+        send_json(
             kiln.owner()
                 .message(&project)
                 .header("idempotency-key", key),

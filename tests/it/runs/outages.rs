@@ -29,7 +29,7 @@ async fn refuses_clearly_loses_nothing_and_heals<Fault>(
         kiln.api(Method::PUT, &format!("/projects/{spare}/files/a.txt"))
             .body("new"),
     ];
-    for (status, body) in join_all(writes.map(answer)).await {
+    for (status, body) in join_all(writes.map(send_json)).await {
         assert_eq!(status, 503);
         assert_eq!(text(&body["error"]["message"]), cause);
     }
@@ -124,7 +124,7 @@ async fn a_full_disk_refuses_clearly_loses_nothing_and_heals() {
 #[tokio::test]
 async fn a_database_that_goes_away_refuses_clearly_loses_nothing_and_heals() {
     let postgres = Postgres::start();
-    let proxy = Cable::to(&postgres).await;
+    let proxy = DatabaseProxy::to(&postgres).await;
     let settings = format!("{}[worker]\nlease_seconds = 600", proxy.settings);
     let kiln = Kiln::without_browser(&settings, [page("Paid for").held()]).await;
 
@@ -137,7 +137,7 @@ async fn a_database_that_goes_away_refuses_clearly_loses_nothing_and_heals() {
 #[tokio::test]
 async fn after_an_outage_longer_than_any_lease_no_run_is_reaped_or_taken_from_its_worker() {
     let postgres = Postgres::start();
-    let proxy = Cable::to(&postgres).await;
+    let proxy = DatabaseProxy::to(&postgres).await;
     let settings = format!(
         "{NO_BROWSER}{}[limits]\nactive_runs_per_user = 0\n\
          [worker]\nlease_seconds = 6\nreap_seconds = 6\nconcurrency = 3",
@@ -175,7 +175,7 @@ async fn after_an_outage_longer_than_any_lease_no_run_is_reaped_or_taken_from_it
 #[tokio::test]
 async fn a_connection_that_falls_silent_fails_its_commit_and_holds_up_no_later_one() {
     let postgres = Postgres::start();
-    let proxy = Cable::to(&postgres).await;
+    let proxy = DatabaseProxy::to(&postgres).await;
     let kiln = Kiln::custom(&proxy.settings, [], |serve| {
         _ = serve.args(["--role", "api"])
     })
@@ -185,7 +185,7 @@ async fn a_connection_that_falls_silent_fails_its_commit_and_holds_up_no_later_o
 
     proxy.fall_silent_at("COMMIT");
     let send = || {
-        answer(
+        send_json(
             owner
                 .message(&project)
                 .header("idempotency-key", "1")

@@ -90,8 +90,8 @@ async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner
 #[tokio::test]
 async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
     let kiln = Kiln::without_browser("", []).await;
-    let (first, own_app) = kiln.ruled(json!({})).await;
-    let (second, other_app) = kiln.ruled(json!({"tasks": "anyone"})).await;
+    let (first, own_app) = kiln.project_with_rules(json!({})).await;
+    let (second, other_app) = kiln.project_with_rules(json!({"tasks": "anyone"})).await;
     let site = kiln.site(&first, "shared-name").await;
     let visitor = kiln.owner().enter(&own_app).await;
     let id = visitor.create("tasks", json!({"secret": true})).await;
@@ -240,7 +240,7 @@ async fn a_cdn_keeps_nothing_private() {
 #[tokio::test]
 async fn the_administrators_policy_closes_what_was_public_and_keeps_it_so() {
     let mut kiln = Kiln::without_browser("", []).await;
-    let (project, _) = kiln.ruled(json!({})).await;
+    let (project, _) = kiln.project_with_rules(json!({})).await;
     let site = kiln.site(&project, "was-public").await;
     kiln.replace(&[
         ("APPKILN_ACCESS__PUBLIC_SITES", "false"),
@@ -267,7 +267,7 @@ async fn the_administrators_policy_closes_what_was_public_and_keeps_it_so() {
 async fn in_path_mode_data_and_members_only_apps_are_refused_with_the_reason() {
     let apps = format!("http://{}", free_address());
     let kiln = Kiln::without_browser(&format!("[preview]\norigin = '{apps}'"), [page("One")]).await;
-    let (project, preview) = kiln.ruled(json!({"tasks": "anyone"})).await;
+    let (project, preview) = kiln.project_with_rules(json!({"tasks": "anyone"})).await;
 
     for url in [
         format!("{apps}/_data/tasks"),

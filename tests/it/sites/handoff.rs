@@ -15,7 +15,7 @@ async fn a_ticket_works_once_in_the_browser_that_asked_and_a_pass_ends_with_its_
     settings: &str,
 ) {
     let kiln = Kiln::without_browser(settings, []).await;
-    let (_, app) = kiln.ruled(json!({})).await;
+    let (_, app) = kiln.project_with_rules(json!({})).await;
     let invitation = kiln
         .admin()
         .await
@@ -88,7 +88,7 @@ async fn the_handoff_on_postgres() {
 #[tokio::test]
 async fn a_handoff_leads_only_to_an_app_and_only_a_member_gets_one() {
     let kiln = Kiln::without_browser("", []).await;
-    let (project, app) = kiln.ruled(json!({})).await;
+    let (project, app) = kiln.project_with_rules(json!({})).await;
 
     let hand_off = async |person: &Person, url: &str, again: bool| {
         let query = [
@@ -129,14 +129,20 @@ async fn a_handoff_leads_only_to_an_app_and_only_a_member_gets_one() {
         .1;
     for token in [secret(text(&link["url"])), text(&limited["token"])] {
         assert_eq!(
-            hand_off(&kiln.holder(token), &app, false).await.status(),
+            hand_off(&kiln.with_token(token), &app, false)
+                .await
+                .status(),
             403
         );
     }
 
-    assert!(location(&hand_off(&kiln.holder("none"), &app, false).await).starts_with("/open?url="));
+    assert!(
+        location(&hand_off(&kiln.with_token("none"), &app, false).await).starts_with("/open?url=")
+    );
     assert_eq!(
-        hand_off(&kiln.holder("none"), &app, true).await.status(),
+        hand_off(&kiln.with_token("none"), &app, true)
+            .await
+            .status(),
         401
     );
 

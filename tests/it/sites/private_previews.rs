@@ -48,7 +48,7 @@ async fn a_preview_and_its_versions_open_only_while_the_project_does() {
         owner.patch(&base, json!({"visibility": "view"})).await;
         let link = owner.post(&format!("{base}/shares"), json!({})).await.1;
         let member = colleague.enter(app).await;
-        let outsider = kiln.holder(secret(text(&link["url"]))).enter(app).await;
+        let outsider = kiln.with_token(secret(text(&link["url"]))).enter(app).await;
         assert_eq!([status(&member).await, status(&outsider).await], [200, 200]);
 
         // A link's holder is a stranger to the data, and does not pass as whoever made the link.
@@ -83,7 +83,7 @@ async fn a_link_to_a_run_or_to_another_project_opens_no_preview_and_none_opens_a
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
     let holder = async |subject: String| {
         let (_, link) = owner.post(&format!("{subject}/shares"), json!({})).await;
-        kiln.holder(secret(text(&link["url"])))
+        kiln.with_token(secret(text(&link["url"])))
     };
 
     for subject in [format!("/runs/{run}"), format!("/projects/{other}")] {
@@ -154,7 +154,7 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
             .await
             .1;
         let request = kiln
-            .holder(secret(text(&link["url"])))
+            .with_token(secret(text(&link["url"])))
             .api(Method::GET, "/session");
         request
             .header("cookie", cookie_header(jar))

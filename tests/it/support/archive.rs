@@ -6,7 +6,7 @@ use std::path::Path;
 
 use reqwest::{Method, RequestBuilder};
 
-use super::{Home, Kiln, Log, Value, answer, json, kiln::Output, text};
+use super::{Home, Kiln, Log, Value, json, kiln::Output, send_json, text};
 
 /// Builds a zip archive from names and contents.
 pub fn zipped(entries: impl IntoIterator<Item = (impl ToString, impl AsRef<[u8]>)>) -> Vec<u8> {
@@ -89,7 +89,7 @@ impl Kiln {
 
     /// Imports an archive, and returns the project's id and the log of its first run.
     pub async fn import(&self, archive: Vec<u8>) -> (String, Log) {
-        let (status, started) = answer(self.importing(archive)).await;
+        let (status, started) = send_json(self.importing(archive)).await;
         assert_eq!(status, 202, "{started}");
         (
             text(&started["project"]["id"]).to_owned(),

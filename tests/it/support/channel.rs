@@ -8,15 +8,14 @@ use reqwest::RequestBuilder;
 use tokio::process::Child;
 use tokio_tungstenite::tungstenite::Message;
 
-use super::{Home, PATIENCE, Socket, Stream, Value, answer, connect, http, json, now};
+use super::{Home, PATIENCE, Socket, Stream, Value, connect, http, json, now, send_json};
 
 /// The `realtime_secret` of servers whose tests sign their own tokens.
 pub const SECRET: &str = "a made-up sécret";
 
 /// A client of the `/rt` routes at an address.
 #[derive(Clone)]
-// RENAME ChannelClient
-pub struct Rt(pub String);
+pub struct ChannelClient(pub String);
 
 /// A WebSocket viewer of one channel.
 pub struct Watcher(pub Socket);
@@ -25,7 +24,7 @@ pub struct Watcher(pub Socket);
 pub struct Edge {
     pub server: Child,
     pub home: Home,
-    pub rt: Rt,
+    pub rt: ChannelClient,
 }
 
 /// Signs a payload as a channel token.
@@ -66,21 +65,21 @@ impl Edge {
         Self {
             server,
             home,
-            rt: Rt(address),
+            rt: ChannelClient(address),
         }
     }
 
     /// Starts a second edge on the same data.
-    pub async fn twin(&self) -> (Child, Rt) {
+    pub async fn twin(&self) -> (Child, ChannelClient) {
         let (server, address) = self
             .home
             .serve(&mut self.home.command(&["edge", "--listen", "127.0.0.1:0"]))
             .await;
-        (server, Rt(address))
+        (server, ChannelClient(address))
     }
 }
 
-impl Rt {
+impl ChannelClient {
     pub fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.0)
     }
@@ -104,7 +103,7 @@ impl Rt {
 
     /// Publishes events, which must succeed, and returns the response body.
     pub async fn publish(&self, run: &str, events: impl Into<Value>) -> Value {
-        let (status, body) = answer(self.batch(run, events)).await;
+        let (status, body) = send_json(self.batch(run, events)).await;
         assert_eq!(status, 200, "{body}");
         body
     }

@@ -2,7 +2,7 @@
 
 use reqwest::RequestBuilder;
 
-use super::{Kiln, Person, Value, answer, http, json, text};
+use super::{Kiln, Person, Value, http, json, send_json, text};
 
 /// What one scripted reply costs, in millionths of a dollar: 80 input tokens, 20 cached and 10
 /// output, at the scripted models' price.
@@ -92,20 +92,22 @@ impl Metered {
 
     /// Builds a request for a streamed chat completion of at most `limit` tokens.
     pub fn chat(&self, limit: i64) -> RequestBuilder {
-        self.post("v1/chat/completions", &asking(json!({"max_tokens": limit})))
+        self.post(
+            "v1/chat/completions",
+            &model_request(json!({"max_tokens": limit})),
+        )
     }
 
     /// Returns the run's budget, and how much of it is spent and held.
     pub async fn spend(&self) -> Value {
         let request = http().get(format!("{}/spend", self.base));
-        answer(request.bearer_auth(&self.token)).await.1
+        send_json(request.bearer_auth(&self.token)).await.1
     }
 }
 
 /// Returns the body of a streaming request to the scripted model, with the fields of `more` added
 /// or replaced.
-// RENAME model_request
-pub fn asking(more: Value) -> Value {
+pub fn model_request(more: Value) -> Value {
     let mut body = json!({
         "model": "scripted",
         "stream": true,
@@ -124,7 +126,6 @@ pub async fn read(request: RequestBuilder) -> (u16, String) {
 }
 
 /// Returns the token counts for input, output, cache reads and cache writes.
-// RENAME token_counts
-pub fn buckets(usage: &Value) -> [i64; 4] {
+pub fn token_counts(usage: &Value) -> [i64; 4] {
     ["input", "output", "cacheRead", "cacheWrite"].map(|field| usage[field].as_i64().unwrap())
 }

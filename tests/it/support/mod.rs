@@ -22,17 +22,18 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 pub use archive::{bench_app, tarred, unzipped, zipped};
 pub use browser::{open_page, render};
-pub use channel::{Edge, Rt, SECRET, Watcher, claims, sign, token};
+pub use channel::{ChannelClient, Edge, SECRET, Watcher, claims, sign, token};
 pub use kiln::{Home, Kiln, SQLITE, Socket};
-pub use meter::{CREDITS, Metered, REPLY_COST, asking, buckets, read};
+pub use meter::{CREDITS, Metered, REPLY_COST, model_request, read, token_counts};
 pub use mirror::{Mirroring, jsonl, spent, steps};
 pub use model::{Model, Reply};
 pub use outside::{
-    NO_NETWORK, Script, cut_off, outside_client, outside_packages, quieten, schemathesis,
+    NO_NETWORK, Script, configure_agents_offline, isolated_agent_command, outside_client,
+    outside_packages, schemathesis,
 };
-pub use people::{PASSWORD, Person, answer, secret};
+pub use people::{PASSWORD, Person, secret, send_json};
 pub use serde_json::{Value, json};
-pub use services::cable::Cable;
+pub use services::cable::DatabaseProxy;
 pub use services::forge::{FORGE_TOKEN, Forge, git};
 pub use services::nginx::Nginx;
 pub use services::postgres::Postgres;
@@ -160,8 +161,7 @@ pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 /// Calls `fetch` until its result is `wanted`, and returns that result.
-// RENAME poll_until
-pub async fn awaited<T: std::fmt::Debug>(
+pub async fn poll_until<T: std::fmt::Debug>(
     fetch: impl AsyncFn() -> T,
     wanted: impl Fn(&T) -> bool,
 ) -> T {

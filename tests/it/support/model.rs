@@ -192,8 +192,7 @@ impl Model {
 
     /// Returns the last message of a chat completions request: what the model was told most
     /// recently.
-    // RENAME last_message
-    pub fn told(&self, index: usize) -> String {
+    pub fn last_message(&self, index: usize) -> String {
         let (_, body) = self.request(index);
         let last = body["messages"].as_array().unwrap().last().unwrap();
 

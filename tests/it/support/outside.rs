@@ -147,8 +147,7 @@ impl Script {
 }
 
 /// Writes settings with which Codex and Gemini CLI prompt for nothing and call only their model.
-// RENAME configure_agents_offline
-pub fn quieten(home: &Home) {
+pub fn configure_agents_offline(home: &Home) {
     let codex = "check_for_update_on_startup = false\n\
                  analytics.enabled = false\n\
                  feedback.enabled = false\n\
@@ -165,8 +164,7 @@ pub fn quieten(home: &Home) {
 
 /// Returns the start of a command line that runs an agent in a network namespace from which only
 /// `url` can be reached.
-// RENAME isolated_agent_command
-pub fn cut_off(home: &Home, url: &str, agent: &str) -> Vec<String> {
+pub fn isolated_agent_command(home: &Home, url: &str, agent: &str) -> Vec<String> {
     let address = url.trim_start_matches("http://").to_owned();
     let socket = home.path("way-out");
     let listener = UnixListener::bind(&socket).unwrap();

@@ -14,8 +14,7 @@ pub struct Person<'a> {
 }
 
 /// Sends a request, and returns the status and the JSON body, which is null if there is none.
-// RENAME send_json
-pub async fn answer(request: RequestBuilder) -> (u16, Value) {
+pub async fn send_json(request: RequestBuilder) -> (u16, Value) {
     let response = request.send().await.unwrap();
     (
         response.status().as_u16(),
@@ -30,8 +29,7 @@ pub fn secret(link: &str) -> &str {
 
 impl Kiln {
     /// Returns a client that uses this bearer token.
-    // RENAME with_token
-    pub fn holder(&self, token: &str) -> Person<'_> {
+    pub fn with_token(&self, token: &str) -> Person<'_> {
         Person {
             kiln: self,
             header: ("authorization", format!("Bearer {}", token.trim())),
@@ -40,18 +38,18 @@ impl Kiln {
 
     /// Returns a client for the harness's own user.
     pub fn owner(&self) -> Person<'_> {
-        self.holder(&self.token)
+        self.with_token(&self.token)
     }
 
     /// Adds a member, or a token for an existing one, and returns a client for them.
     pub async fn member(&self, email: &str) -> Person<'_> {
-        self.holder(&self.home.run(&["user", "add", email]).await.ok().stdout)
+        self.with_token(&self.home.run(&["user", "add", email]).await.ok().stdout)
     }
 
     /// Adds the administrator `admin@example.com`, and returns a client for them.
     pub async fn admin(&self) -> Person<'_> {
         let args = ["user", "add", "admin@example.com", "--admin"];
-        self.holder(&self.home.run(&args).await.ok().stdout)
+        self.with_token(&self.home.run(&args).await.ok().stdout)
     }
 
     /// Builds a POST as the product's own pages would send it, with no credentials.
@@ -97,7 +95,7 @@ impl Person<'_> {
     }
 
     pub async fn get(&self, path: &str) -> (u16, Value) {
-        answer(
+        send_json(
             self.api(Method::GET, path)
                 .header("accept", "application/json"),
         )
@@ -105,15 +103,15 @@ impl Person<'_> {
     }
 
     pub async fn post(&self, path: &str, body: Value) -> (u16, Value) {
-        answer(self.api(Method::POST, path).json(&body)).await
+        send_json(self.api(Method::POST, path).json(&body)).await
     }
 
     pub async fn patch(&self, path: &str, body: Value) -> (u16, Value) {
-        answer(self.api(Method::PATCH, path).json(&body)).await
+        send_json(self.api(Method::PATCH, path).json(&body)).await
     }
 
     pub async fn delete(&self, path: &str) -> u16 {
-        answer(self.api(Method::DELETE, path)).await.0
+        send_json(self.api(Method::DELETE, path)).await.0
     }
 
     /// Creates a `vanilla` project, and returns its id.
@@ -132,6 +130,6 @@ impl Person<'_> {
 
     /// Starts a run in the project, and returns the run's id.
     pub async fn send(&self, project: &str) -> String {
-        text(&answer(self.message(project)).await.1["id"]).to_owned()
+        text(&send_json(self.message(project)).await.1["id"]).to_owned()
     }
 }

@@ -2,7 +2,7 @@
 
 use reqwest::{Method, RequestBuilder, Response};
 
-use super::{Kiln, Person, Stream, Value, answer, json, text};
+use super::{Kiln, Person, Stream, Value, json, send_json, text};
 
 /// A client of one app: the server's address, the app's URL, and the visitor's cookie.
 #[derive(Clone)]
@@ -40,8 +40,7 @@ impl Kiln {
 
     /// Creates a `vanilla` project with these data rules. Returns its id and the URL of its
     /// preview, which is public.
-    // RENAME project_with_rules
-    pub async fn ruled(&self, rules: Value) -> (String, String) {
+    pub async fn project_with_rules(&self, rules: Value) -> (String, String) {
         let project = self.public_project("vanilla").await;
         let preview = self
             .save(&project, "data.json", &rules.to_string())
@@ -107,7 +106,7 @@ impl Visitor {
     /// Calls the data API. `line` is a method and the path below `/_data/`, as in `POST tasks`.
     pub async fn send(&self, line: &str, body: Value) -> (u16, Value) {
         let (method, path) = line.split_once(' ').unwrap();
-        answer(
+        send_json(
             self.request(method.parse().unwrap(), &format!("/_data/{path}"))
                 .header("origin", &self.app)
                 .json(&body),
@@ -135,7 +134,7 @@ impl Visitor {
             let request = self
                 .request(Method::GET, &format!("/_data/{collection}"))
                 .query(query);
-            let (status, page) = answer(request.query(&[("cursor", next)])).await;
+            let (status, page) = send_json(request.query(&[("cursor", next)])).await;
             assert_eq!(status, 200, "{page}");
 
             for document in page["items"].as_array().unwrap() {
@@ -157,6 +156,9 @@ impl Visitor {
 
     /// Returns the email address under which the app knows this visitor, or null.
     pub async fn email(&self) -> Value {
-        answer(self.request(Method::GET, "/_auth/visitor")).await.1["visitor"]["email"].clone()
+        send_json(self.request(Method::GET, "/_auth/visitor"))
+            .await
+            .1["visitor"]["email"]
+            .clone()
     }
 }

@@ -47,7 +47,7 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
     );
 
     let link = text(&good["url"]);
-    let (_, invitation) = answer(kiln.form("/join/check", json!({"token": secret(link)}))).await;
+    let (_, invitation) = send_json(kiln.form("/join/check", json!({"token": secret(link)}))).await;
     assert_eq!(invitation["email"], "a@example.com");
     assert_eq!(refusal(join_request(&kiln, link, "short")).await.0, 400);
 
@@ -156,10 +156,10 @@ async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
     kiln.finish(leaver.message(&project)).await.preview();
 
     let (_, created) = leaver.post("/tokens", json!({"name": "Laptop"})).await;
-    let token = kiln.holder(text(&created["token"]));
+    let token = kiln.with_token(text(&created["token"]));
     let shares = format!("/projects/{project}/shares");
     let (_, link) = leaver.post(&shares, json!({})).await;
-    let guest = kiln.holder(secret(text(&link["url"])));
+    let guest = kiln.with_token(secret(text(&link["url"])));
 
     let run = leaver.send(&project).await;
     until("it is under way", || kiln.model.calls() == 2).await;

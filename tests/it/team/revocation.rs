@@ -8,7 +8,7 @@ use crate::support::*;
 async fn create_token<'a>(maker: &Person<'a>) -> (Person<'a>, String) {
     let created = maker.post("/tokens", json!({"name": "CI"})).await.1;
     (
-        maker.kiln.holder(text(&created["token"])),
+        maker.kiln.with_token(text(&created["token"])),
         text(&created["id"]).to_owned(),
     )
 }
@@ -29,7 +29,7 @@ async fn start_mirror(person: &Person<'_>) -> (Value, Metered) {
 async fn try_signed_tokens(kiln: &Kiln, created: &Value, metered: &Metered) -> [u16; 5] {
     let run = &metered.run;
     let publish = text(&created["tokens"]["publish"]);
-    let rt = Rt(kiln.address.clone());
+    let rt = ChannelClient(kiln.address.clone());
     let batch = json!({"events": [{"type": "log", "text": "x"}]});
     let (_, view_path) = text(&created["run"]["live"]["url"])
         .split_once("/rt/")
@@ -40,12 +40,12 @@ async fn try_signed_tokens(kiln: &Kiln, created: &Value, metered: &Metered) -> [
 
     [
         read(metered.chat(10)).await.0,
-        answer(rt.post_with(run, publish).json(&batch)).await.0,
-        kiln.holder(publish)
+        send_json(rt.post_with(run, publish).json(&batch)).await.0,
+        kiln.with_token(publish)
             .post(&heartbeat_path, json!({}))
             .await
             .0,
-        answer(renewal.bearer_auth(&metered.token)).await.0,
+        send_json(renewal.bearer_auth(&metered.token)).await.0,
         view.send().await.unwrap().status().as_u16(),
     ]
 }
@@ -90,7 +90,11 @@ async fn revoking_a_token_ends_its_signed_tokens_its_runs_and_the_tokens_and_lin
         );
     }
 
-    for holder in [child, grandchild, kiln.holder(secret(text(&link["url"])))] {
+    for holder in [
+        child,
+        grandchild,
+        kiln.with_token(secret(text(&link["url"]))),
+    ] {
         assert_eq!(holder.get(&format!("/projects/{project}")).await.0, 401);
     }
     assert_eq!(admin.get("/invitations").await.1["items"], json!([]));
@@ -145,7 +149,7 @@ async fn signed_tokens_end_with_their_session_and_a_reset_also_ends_runs_and_lin
         [401, 401, 401, 409, 403]
     );
 
-    let guest = kiln.holder(secret(text(&link["url"])));
+    let guest = kiln.with_token(secret(text(&link["url"])));
     assert_eq!(guest.get("/session").await.1["shared"], Value::Null);
     assert_eq!(kiln.model.calls(), 0);
 }

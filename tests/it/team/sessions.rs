@@ -73,7 +73,7 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
         assert_eq!(socket.err(), Some(403), "{origin}");
     }
 
-    assert_eq!(answer(write().header("origin", PRODUCT)).await.0, 201);
+    assert_eq!(send_json(write().header("origin", PRODUCT)).await.0, 201);
     assert!(
         kiln.socket(&[("cookie", cookie), ("origin", PRODUCT)])
             .await
@@ -84,7 +84,7 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
         kiln.bare(Method::GET, "/projects")
             .header("cookie", cookie.as_bytes())
     };
-    assert_eq!(answer(read(&format!("other=é; {cookie}"))).await.0, 200);
+    assert_eq!(send_json(read(&format!("other=é; {cookie}"))).await.0, 200);
     assert_eq!(refusal(read(&format!("{cookie}; {cookie}"))).await.0, 401);
 
     kiln.bare(Method::DELETE, "/session")

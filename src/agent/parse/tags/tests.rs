@@ -355,6 +355,6 @@ proptest! {
             was_asked: false,
         };
         untagged::recover_actions(&reply, &situation, was_cut);
-        content::repair(&ProjectPath::known("a.tsx"), &reply);
+        content::repair(&ProjectPath::from_static("a.tsx"), &reply);
     }
 }

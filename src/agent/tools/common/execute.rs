@@ -6,9 +6,9 @@ use crate::agent::conversation::Conversation;
 use crate::agent::tools::Action;
 use crate::agent::turn::{Record, turn_step};
 use crate::limits;
-use crate::protocol::log::{Body, State, ToolUse};
+use crate::protocol::log::{EventBody, State, ToolUse};
 use crate::protocol::projects::ProjectPath;
-use crate::protocol::text::{excerpt, sentence, title};
+use crate::protocol::text::{excerpt, single_line, to_sentence};
 
 /// Carries out call number `index` of reply number `turn`.
 pub async fn execute(
@@ -26,7 +26,9 @@ pub async fn execute(
     let mut event = running_event(action, format!("{turn}.{}", index + 1));
     if action.definition().is_some_and(|tool| tool.logs_start) {
         context.log_progress(&step, &event.detail);
-        context.log.push(Body::Tool(event.clone()).in_step(&step));
+        context
+            .log
+            .push(EventBody::Tool(event.clone()).in_step(&step));
     }
 
     let call = CallInfo {
@@ -48,7 +50,7 @@ pub async fn execute(
     }
 
     if *action != Action::Done {
-        event.state = State::ended(!outcome.failed());
+        event.state = State::from_success(!outcome.failed());
         event.exit_code = result.exit_code;
         if outcome.failed() || action.definition().is_some_and(|tool| tool.logs_output) {
             event.output = Some(excerpt(
@@ -56,7 +58,7 @@ pub async fn execute(
                 limits::TOOL_OUTPUT_CHARS,
             ));
         }
-        context.log.push(Body::Tool(event).in_step(&step));
+        context.log.push(EventBody::Tool(event).in_step(&step));
     }
 
     conversation
@@ -70,7 +72,7 @@ pub fn running_event(action: &Action, id: String) -> ToolUse {
         command: None,
         id,
         name: action.event_name().to_owned(),
-        detail: title(&action.summary(), limits::TOOL_DETAIL_CHARS),
+        detail: single_line(&action.summary(), limits::TOOL_DETAIL_CHARS),
         state: State::Running,
         output: None,
         exit_code: None,
@@ -95,7 +97,7 @@ fn result_without_tool(conversation: &Conversation<'_>, action: &Action) -> Tool
             ToolResult::refused("cut_off", path, message)
         }
         Action::Malformed { why, .. } => ToolResult::refused("malformed_action", path, why),
-        Action::Unknown { why } => ToolResult::unanswered(sentence(why)),
+        Action::Unknown { why } => ToolResult::unanswered(to_sentence(why)),
         _ => ToolResult::answered("Noted."),
     }
 }

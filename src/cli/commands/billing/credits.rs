@@ -11,7 +11,7 @@ use crate::cli::output::list::{Row, print_list};
 use crate::cli::output::{self, describe};
 use crate::cli::paths::Paths;
 use crate::protocol::billing::{Credits, LedgerEntry, NewGrant};
-use crate::protocol::text::word;
+use crate::protocol::text::wire_name;
 
 #[derive(Subcommand)]
 pub enum CreditsCommand {
@@ -107,7 +107,7 @@ impl Row<5> for LedgerEntry {
         let subject = self.model.as_ref().or(self.note.as_ref());
         [
             describe::age(self.at),
-            word(self.kind),
+            wire_name(self.kind),
             self.amount_micros.to_string(),
             self.run_id.clone().unwrap_or_default(),
             subject.cloned().unwrap_or_default(),

@@ -8,7 +8,7 @@ use clap::{ArgGroup, Args};
 use crate::cli::args::{parse_assignment, parse_serde, parse_usd};
 use crate::mirror::{Sources, Until, ci_labels};
 use crate::protocol::runs::NewMirror;
-use crate::protocol::text::{shorten, title};
+use crate::protocol::text::{shorten, single_line};
 use crate::redact::Redactor;
 use crate::{limits, transcript};
 
@@ -57,7 +57,7 @@ pub struct DecodeArgs {
     #[arg(long, value_parser = parse_serde::<transcript::Format>)]
     format: Option<transcript::Format>,
     /// The cap on the log and on each step's transcript, in KiB
-    #[arg(long, value_name = "N", default_value_t = limits::TRANSCRIPT_KB as u16)]
+    #[arg(long, value_name = "N", default_value_t = limits::DEFAULT_TRANSCRIPT_KB as u16)]
     #[arg(value_parser = parse_transcript_kb)]
     transcript_kb: u16,
 }
@@ -68,15 +68,18 @@ impl MirrorArgs {
         let redactor = Redactor::shared();
 
         let name = self.name.as_deref().unwrap_or(default_name);
-        let mut name = title(&redactor.whole(name), limits::NAME_CHARS);
+        let mut name = single_line(&redactor.redact_terminal_output(name), limits::NAME_CHARS);
         if name.is_empty() {
             name = "Mirror".to_owned();
         }
 
         let labels = ci_labels().into_iter().chain(self.label.iter().cloned());
         let labels = labels.take(limits::LABELS).map(|(name, value)| {
-            let name = shorten(&redactor.whole(&name), 50);
-            let value = shorten(&redactor.whole(&value), limits::LABEL_CHARS - 50);
+            let name = shorten(&redactor.redact_terminal_output(&name), 50);
+            let value = shorten(
+                &redactor.redact_terminal_output(&value),
+                limits::LABEL_CHARS - 50,
+            );
             (name, value)
         });
 

@@ -12,7 +12,7 @@ use crate::config::Folders;
 use crate::limits;
 use crate::mirror::{Delivery, Manifest, Pipeline, Sources, Spool, Tunnel, Uploader};
 use crate::protocol::ids::RunId;
-use crate::protocol::runs::{Ending, Mirror, NewMirror, Standing};
+use crate::protocol::runs::{Ending, Mirror, MirrorStatus, NewMirror};
 
 /// What the user is told when the mirror ends before everything was delivered.
 pub const KEPT_FOR_LATER: &str =
@@ -66,9 +66,10 @@ impl Destination {
         };
 
         let create = client.post(&["runs"], &request);
-        let Mirror { run, url, tokens } = tokio::time::timeout(limits::MIRROR_REQUEST_TIME, create)
-            .await
-            .context("the server does not answer")??;
+        let Mirror { run, url, tokens } =
+            tokio::time::timeout(limits::MIRROR_REQUEST_TIMEOUT, create)
+                .await
+                .context("the server does not answer")??;
         let token = tokens.llm.context("the server has no meter")?;
 
         note(&url);
@@ -85,8 +86,8 @@ impl Destination {
         };
 
         let route = ["runs", run.as_str(), "end"];
-        let request = server.client.post::<Standing>(&route, &ending);
-        let _ = tokio::time::timeout(limits::MIRROR_REQUEST_TIME, request).await;
+        let request = server.client.post::<MirrorStatus>(&route, &ending);
+        let _ = tokio::time::timeout(limits::MIRROR_REQUEST_TIMEOUT, request).await;
     }
 
     /// Creates a spool, and starts the pipeline that fills it from `sources`.

@@ -81,5 +81,5 @@ pub async fn delivery_deadline(
             Err(_) => std::future::pending().await,
         }
     };
-    let _ = tokio::time::timeout(limits::MIRROR_FINISH_TIME, further_signal).await;
+    let _ = tokio::time::timeout(limits::MIRROR_FINISH_TIMEOUT, further_signal).await;
 }

@@ -172,7 +172,7 @@ async fn run_and_deliver(
 
         tokio::select! {
             () = delivered.cancelled() => {}
-            () = tokio::time::sleep(limits::MIRROR_FINISH_TIME) => note(KEPT_FOR_LATER),
+            () = tokio::time::sleep(limits::MIRROR_FINISH_TIMEOUT) => note(KEPT_FOR_LATER),
             () = command.next_interrupt() => note(KEPT_FOR_LATER),
         }
         exit

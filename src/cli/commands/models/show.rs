@@ -7,7 +7,7 @@ use crate::cli::output;
 use crate::client::Client;
 use crate::protocol::api::Page;
 use crate::protocol::models::{Model, ModelDetails};
-use crate::protocol::text::word;
+use crate::protocol::text::wire_name;
 
 /// Prints the models, with a warning if none of them is the default.
 pub async fn list_models(client: &Client, format: Format) -> Result<()> {
@@ -25,8 +25,8 @@ pub async fn list_models(client: &Client, format: Format) -> Result<()> {
         [
             model.id,
             model.name,
-            word(model.api),
-            word(model.edits),
+            wire_name(model.api),
+            wire_name(model.edits),
             default.to_owned(),
         ]
     });
@@ -53,12 +53,12 @@ pub async fn show_model(client: &Client, id: &str, format: Format) -> Result<()>
     };
 
     let settings = [
-        ("source", word(model.source)),
+        ("source", wire_name(model.source)),
         ("default", model.default.to_string()),
         ("name", model.name),
         ("base-url", model.base_url),
-        ("api", word(model.api)),
-        ("edits", word(model.edits)),
+        ("api", wire_name(model.api)),
+        ("edits", wire_name(model.edits)),
         ("context-tokens", describe_limit(model.context_tokens)),
         ("output-tokens", describe_limit(model.output_tokens)),
         ("vision", model.vision.to_string()),

@@ -14,8 +14,10 @@ use crate::cli::paths::Paths;
 use crate::client::Client;
 use crate::limits;
 use crate::protocol::api::Page;
-use crate::protocol::operations::{DeliveryState, NewWebhook, Occasion, Webhook, WebhookDelivery};
-use crate::protocol::text::word;
+use crate::protocol::operations::{
+    DeliveryState, NewWebhook, Webhook, WebhookDelivery, WebhookEvent,
+};
+use crate::protocol::text::wire_name;
 
 /// How often `webhooks test` asks whether its ping was delivered.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -27,8 +29,8 @@ pub enum WebhooksCommand {
         url: String,
         /// run.succeeded, run.failed, run.cancelled or run.waiting. Repeat it for more
         /// [default: all]
-        #[arg(long, value_name = "TYPE", value_parser = parse_serde::<Occasion>)]
-        event: Vec<Occasion>,
+        #[arg(long, value_name = "TYPE", value_parser = parse_serde::<WebhookEvent>)]
+        event: Vec<WebhookEvent>,
         #[command(flatten)]
         format: Format,
     },
@@ -84,7 +86,7 @@ async fn list(client: &Client, format: Format) -> Result<()> {
     }
 
     let rows = webhooks.items.into_iter().map(|webhook| {
-        let events: Vec<_> = webhook.events.iter().map(word).collect();
+        let events: Vec<_> = webhook.events.iter().map(wire_name).collect();
         [webhook.id.to_string(), webhook.url, events.join(" ")]
     });
     Ok(output::table(["WEBHOOK", "URL", "EVENTS"], rows)?)
@@ -93,7 +95,7 @@ async fn list(client: &Client, format: Format) -> Result<()> {
 /// Queues a ping, and polls until it has been delivered or has failed.
 async fn send_ping(client: &Client, id: &str) -> Result<()> {
     let ping: WebhookDelivery = client.post(&["webhooks", id, "test"], &()).await?;
-    let polls = (limits::DELIVERY_TIME * 2).as_millis() / POLL_INTERVAL.as_millis();
+    let polls = (limits::DELIVERY_TIMEOUT * 2).as_millis() / POLL_INTERVAL.as_millis();
 
     for _ in 0..polls {
         tokio::time::sleep(POLL_INTERVAL).await;
@@ -128,9 +130,9 @@ impl Row<5> for WebhookDelivery {
     fn cells(&self) -> [String; 5] {
         [
             self.id.to_string(),
-            word(self.body.occasion),
+            wire_name(self.body.occasion),
             describe::age(self.created_at),
-            word(self.state),
+            wire_name(self.state),
             self.fault.clone().unwrap_or_default(),
         ]
     }

@@ -134,7 +134,7 @@ fn read_folder(root: &Path) -> Result<Imported> {
             bail!("the name of {} is not UTF-8", source.display());
         };
 
-        let Some(path) = intake.meet(name)? else {
+        let Some(path) = intake.register(name)? else {
             if file_type.is_dir() {
                 walk.skip_current_dir();
             }
@@ -142,7 +142,7 @@ fn read_folder(root: &Path) -> Result<Imported> {
         };
 
         if file_type.is_file() {
-            intake.admit(&path, entry.metadata()?.len())?;
+            intake.reserve(&path, entry.metadata()?.len())?;
             let bytes = fs::read(source)
                 .map_err(|error| anyhow!("cannot read {}: {error}", source.display()))?;
             intake.add(path, bytes.into());

@@ -26,7 +26,7 @@ use crate::protocol::ids::RunId;
 use crate::protocol::models::Model;
 use crate::protocol::projects::Project;
 use crate::protocol::runs::{Attachment, NewImage, NewMessage, Recording, Run};
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 
 const NO_MODEL: &str = "\
 no model is set up. Add one with your key:
@@ -243,7 +243,7 @@ async fn offer_example(client: &Client) -> Result<Run> {
     let can_ask = io::stdin().is_terminal() && io::stderr().is_terminal();
     ensure!(can_ask, NO_MODEL);
 
-    output::note(&sentence(NO_MODEL));
+    output::note(&to_sentence(NO_MODEL));
     let accepted = prompt::confirm("\nReplay the example now? [Y/n] ")?;
     ensure!(accepted, "nothing was built");
 
@@ -260,6 +260,6 @@ fn read_image(file: &Path) -> Result<NewImage> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let bytes = read_bounded(file, "image", limits::IMAGE_BYTES)?;
 
-    Attachment::of(&name, &bytes).map_err(|error| anyhow!("{} {error}", file.display()))?;
-    Ok(NewImage::of(&name, &bytes))
+    Attachment::from_bytes(&name, &bytes).map_err(|error| anyhow!("{} {error}", file.display()))?;
+    Ok(NewImage::from_bytes(&name, &bytes))
 }

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use crate::cli::args::Format;
 use crate::cli::output::{exit_code, sanitize};
 use crate::client::{Client, ClientError, ReceivedEvent};
-use crate::protocol::log::{Body, Event, Status};
+use crate::protocol::log::{Event, EventBody, Status};
 use crate::protocol::runs::{Run, RunKind};
 use crate::protocol::text::shorten;
 
@@ -55,7 +55,7 @@ pub async fn run(client: &Client, args: LogsArgs) -> Result<ExitCode> {
 
     while let Some(ReceivedEvent { json, event }) = events.try_next().await? {
         let body = event.as_ref().map(|event| &event.body);
-        if let Some(Body::Status(change)) = body {
+        if let Some(EventBody::Status(change)) = body {
             succeeded = change.status == Status::Succeeded;
         }
 
@@ -147,13 +147,13 @@ impl StepFilter {
     fn accepts(&mut self, event: Option<&Event>) -> bool {
         let step_id = match event {
             Some(event) => match &event.body {
-                Body::Step(step) => {
+                EventBody::Step(step) => {
                     if self.matches(&step.id, &step.name) {
                         self.matched_ids.insert(step.id.clone());
                     }
                     step.id.as_str()
                 }
-                Body::Status(_) => "",
+                EventBody::Status(_) => "",
                 _ => event.step.as_deref().unwrap_or_default(),
             },
             None => "",

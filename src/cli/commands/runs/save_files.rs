@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use crate::cli::output;
 use crate::client::Client;
 use crate::protocol::api::Page;
-use crate::protocol::log::BuildNews;
+use crate::protocol::log::BuildEvent;
 use crate::protocol::projects::{FileEntry, Project};
 
 /// Fails unless `out` is missing or an empty folder.
@@ -28,7 +28,7 @@ pub fn check_out_folder(out: &Path) -> Result<()> {
 pub async fn save_files(
     client: &Client,
     project: &Project,
-    build: Option<&BuildNews>,
+    build: Option<&BuildEvent>,
     out: &Path,
 ) -> Result<()> {
     let source = ["projects", project.id.as_str()];

@@ -6,7 +6,7 @@ use crate::cli::args::Format;
 use crate::cli::output::list::Row;
 use crate::cli::output::{self, describe};
 use crate::protocol::runs::Run;
-use crate::protocol::text::{shorten, word};
+use crate::protocol::text::{shorten, wire_name};
 
 /// Prints a run's status, usage, problems and steps.
 pub fn print_run(run: &Run, format: Format) -> io::Result<()> {
@@ -67,7 +67,7 @@ fn print_steps(run: &Run) -> io::Result<()> {
     let rows = run.steps.iter().map(|timed| {
         [
             timed.step.id.clone(),
-            word(timed.step.state),
+            wire_name(timed.step.state),
             timed.step.attempt.to_string(),
             describe::elapsed(timed.started_at, timed.ended_at),
         ]

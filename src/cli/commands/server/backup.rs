@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::backup::{self, Backup, Head};
+use crate::backup::{self, Backup, BackupHeader};
 use crate::cli::host::data_folder::{self, DATABASE, SECRET_KEY};
 use crate::cli::host::log::open_store;
 use crate::cli::host::node;
@@ -43,7 +43,7 @@ pub async fn backup(paths: &Paths, destination: &Path) -> Result<()> {
         destination.display(),
         backup.blobs.len()
     ));
-    output::note(match backup.head.secret_key {
+    output::note(match backup.header.secret_key {
         Some(_) => "It holds the secret key too, so keep it private.",
         None => "It does not hold your settings. Keep their `secret_key`: restoring needs it.",
     });
@@ -109,7 +109,7 @@ async fn write_and_verify(
         Some(_) => None,
         None => Some(key.expose_secret().to_owned()),
     };
-    let head = Head::new(generated_key, key_fingerprint(&key));
+    let head = BackupHeader::new(generated_key, key_fingerprint(&key));
     let database = folders.data.join(DATABASE);
     backup::write(&database, &files, &head, scratch.path(), &file).await?;
 
@@ -129,10 +129,10 @@ async fn restore_into(
     // A key in the settings takes precedence over the backup's own.
     let key_to_restore = match config.secret_key {
         Some(_) => None,
-        None => backup.head.secret_key.as_ref(),
+        None => backup.header.secret_key.as_ref(),
     };
     if key_to_restore.is_none() {
-        check_has_key(config, &backup.head.key_mark, "the backup's backup.json")?;
+        check_has_key(config, &backup.header.key_mark, "the backup's backup.json")?;
     }
 
     let files = Files::new(node::open_blobs(config, folders)?);
@@ -217,5 +217,5 @@ fn check_has_key(config: &Config, fingerprint: &str, key_location: &str) -> Resu
 }
 
 fn key_fingerprint(key: &SecretString) -> String {
-    Vault::new(key, &[]).mark("backup")
+    Vault::new(key, &[]).sign_name("backup")
 }

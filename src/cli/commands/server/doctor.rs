@@ -158,13 +158,13 @@ fn check_app_address(config: &Config) -> Result<String> {
 }
 
 async fn check_postgres(url: &SecretString) -> Result<String> {
-    Store::reach(url.expose_secret()).await?;
+    Store::check_connection(url.expose_secret()).await?;
     Ok("PostgreSQL answers".to_owned())
 }
 
 async fn check_bucket(config: &Config, folders: &Folders) -> Result<String> {
     let blobs = node::open_blobs(config, folders)?;
-    tokio::time::timeout(limits::FETCH_TIME, blobs.check())
+    tokio::time::timeout(limits::FETCH_TIMEOUT, blobs.check())
         .await
         .context("the bucket does not answer")??;
     Ok("the bucket answers".to_owned())
@@ -195,7 +195,7 @@ async fn find_node(folders: &Folders) -> Result<String> {
 }
 
 async fn check_sandbox(config: &Config, folders: &Folders) -> Result<String> {
-    sandbox::try_one(&config.sandbox, &folders.cache).await?;
+    sandbox::self_test(&config.sandbox, &folders.cache).await?;
     Ok("starts unprivileged and cut off".to_owned())
 }
 

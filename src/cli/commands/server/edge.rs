@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::args::EdgeArgs;
-use crate::cli::host::log::{Log, open_store};
+use crate::cli::host::log::{EventLog, open_store};
 use crate::cli::host::node;
 use crate::cli::logging;
 use crate::cli::paths::Paths;
@@ -22,7 +22,7 @@ pub async fn run(paths: &Paths, args: EdgeArgs) -> Result<()> {
     let config = Arc::new(config);
 
     let store = open_store(&config, &folders).await?;
-    let mut log = Log::start(config.clone(), &folders, store)?;
+    let mut log = EventLog::start(config.clone(), &folders, store)?;
 
     let origin = args.origin.or(config.edge.origin.clone());
     let proxy = match origin.clone() {
@@ -30,7 +30,7 @@ pub async fn run(paths: &Paths, args: EdgeArgs) -> Result<()> {
         None => None,
     };
     let signer = config.realtime_secret.as_ref().map(Signer::new);
-    let realtime = log.realtime(signer).await;
+    let realtime = log.start_realtime(signer).await;
     let models = node::open_models(config.clone(), &folders, log.store.clone())?;
     let gateway = Gateway::new(models, log.events.clone());
 

@@ -86,7 +86,7 @@ fn warn_about_settings(config: &Config) {
 /// Tests the sandbox, and plays the example if asked to. A failure of either is only logged.
 async fn run_startup_tasks(args: &ServeArgs, config: &Config, folders: &Folders, node: &Node) {
     if args.role != Role::Api
-        && let Err(error) = sandbox::try_one(&config.sandbox, &folders.cache).await
+        && let Err(error) = sandbox::self_test(&config.sandbox, &folders.cache).await
     {
         tracing::error!("{error}. Until that is fixed, runs that need a sandbox fail");
     }

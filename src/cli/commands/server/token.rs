@@ -18,9 +18,9 @@ pub fn run(paths: &Paths, args: TokenArgs) -> Result<()> {
     let signer = node::signer(&config, || existing_secret_key(&config, &folders))?;
 
     let lifetime = if args.scope == RunScope::Publish && !args.relay {
-        limits::PUBLISH_LIFE
+        limits::PUBLISH_TOKEN_TTL
     } else {
-        args.scope.life()
+        args.scope.lifetime()
     };
     let holder = args.user.map(Holder::named);
     let token = signer.mint(&args.run, args.scope, lifetime, holder.as_ref());

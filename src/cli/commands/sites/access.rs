@@ -7,7 +7,7 @@ use crate::cli::args::{Format, parse_serde};
 use crate::cli::output;
 use crate::client::Client;
 use crate::protocol::sites::{Audience, AudienceChange, Audiences};
-use crate::protocol::text::word;
+use crate::protocol::text::wire_name;
 
 #[derive(Args)]
 pub struct AccessArgs {
@@ -37,8 +37,8 @@ pub async fn run(client: &Client, args: AccessArgs) -> Result<()> {
 
     let text = format!(
         "Preview  {}\nSite     {}",
-        word(audiences.preview),
-        word(audiences.site)
+        wire_name(audiences.preview),
+        wire_name(audiences.site)
     );
     Ok(output::json_or_line(args.format, &audiences, &text)?)
 }

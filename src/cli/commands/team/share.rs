@@ -8,7 +8,7 @@ use crate::cli::args::{Format, parse_serde};
 use crate::cli::output::{self, describe};
 use crate::client::Client;
 use crate::protocol::team::{Share, Visibility};
-use crate::protocol::text::word;
+use crate::protocol::text::wire_name;
 
 #[derive(Args)]
 pub struct ShareArgs {
@@ -57,7 +57,7 @@ pub async fn run(client: &Client, collection: &str, args: ShareArgs) -> Result<(
         return Ok(());
     }
 
-    output::line(&format!("Members  {}", word(visibility)))?;
+    output::line(&format!("Members  {}", wire_name(visibility)))?;
     for link in links {
         let age = describe::age(link.created_at);
         output::line(&format!("Link     {}, made {age}", link.id))?;

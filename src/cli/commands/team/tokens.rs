@@ -10,7 +10,7 @@ use crate::cli::output::list::{Row, print_top_level};
 use crate::cli::output::{self, describe};
 use crate::cli::paths::Paths;
 use crate::protocol::team::{ApiToken, NewToken, TokenScope};
-use crate::protocol::text::word;
+use crate::protocol::text::wire_name;
 
 #[derive(Subcommand)]
 pub enum TokensCommand {
@@ -63,7 +63,7 @@ impl Row<4> for ApiToken {
         [
             self.id.to_string(),
             self.name.clone(),
-            word(self.scope),
+            wire_name(self.scope),
             describe::age(self.created_at),
         ]
     }

@@ -106,7 +106,7 @@ fn mount_spec(command: &mut Command, spec: &Spec) {
                 command.arg("--bind").arg(source).arg(target);
             }
             Mount::Scratch(target) => mount_tmpfs(command, target, SCRATCH_MB),
-            Mount::Lasting(target) => mount_tmpfs(command, target, spec.disk_mb),
+            Mount::Persistent(target) => mount_tmpfs(command, target, spec.disk_mb),
         }
     }
 }

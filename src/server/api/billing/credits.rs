@@ -8,7 +8,7 @@ use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::billing::{Credits, LedgerEntry, MonthlyBudget, NewGrant};
 use crate::protocol::ids::{Micros, UserId};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::server::api::common::paging::Paging;
 use crate::server::api::team::find_member;
 use crate::server::auth::caller::{Admin, Caller};
@@ -77,16 +77,18 @@ pub async fn grant_credits(
     JsonBody(grant): JsonBody<NewGrant>,
 ) -> Result<Json<Credits>, ApiError> {
     let user = find_member(&server, &id).await?.id;
-    let Some(amount) = Micros::checked(grant.usd).filter(|amount| amount.0 != 0) else {
+    let Some(amount) = Micros::checked_from_usd(grant.usd).filter(|amount| amount.0 != 0) else {
         let message = "a grant is from a millionth of a dollar to a billion";
         return Err(ApiError::invalid(message).field("usd"));
     };
     let idempotency = idempotency_key(&headers, &(&user, &grant))?;
-    let note = grant.note.map(|note| title(&note, limits::REASON_CHARS));
+    let note = grant
+        .note
+        .map(|note| single_line(&note, limits::REASON_CHARS));
 
     server
         .store
-        .grant(&admin.id, &user, amount, note, idempotency.as_ref())
+        .grant_credit(&admin.id, &user, amount, note, idempotency.as_ref())
         .await?;
     tracing::info!(security = "credits_granted", %user, by = %admin.id, micros = amount.0);
 
@@ -134,7 +136,7 @@ async fn describe_credits(server: &Server, user: &UserId) -> Result<Credits, Api
 }
 
 fn parse_monthly_budget(usd: f64) -> Result<Micros, ApiError> {
-    match Micros::checked(usd) {
+    match Micros::checked_from_usd(usd) {
         Some(budget) if budget.0 >= 0 => Ok(budget),
         _ => {
             let message = "a budget is from 0 to a billion dollars";
@@ -150,7 +152,7 @@ pub fn parse_run_budget(server: &Server, usd: Option<f64>) -> Result<Option<Micr
     };
 
     let highest = server.config.budgets.highest();
-    match Micros::checked(usd) {
+    match Micros::checked_from_usd(usd) {
         Some(budget) if budget.0 > 0 && budget <= highest => Ok(Some(budget)),
         _ => {
             let message =

@@ -130,9 +130,9 @@ fn csv_row(row: &UsageRow) -> String {
         row.tokens.output.to_string(),
         row.tokens.cache_read.to_string(),
         row.tokens.cache_write.to_string(),
-        row.cost_micros.exact(),
+        row.cost_micros.to_decimal(),
         row.unpriced_calls.to_string(),
-        row.charged_micros.exact(),
+        row.charged_micros.to_decimal(),
     ])
 }
 

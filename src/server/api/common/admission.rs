@@ -13,13 +13,13 @@ use super::stream::stream_events;
 use crate::protocol::ids::{Digest, Micros, RunId, Seq};
 use crate::protocol::projects::Started;
 use crate::protocol::runs::RunInput;
-use crate::queue::Request;
+use crate::queue::RunRequest;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::accepts;
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::Server;
-use crate::store::{CommitError, Idempotency, Payer, ProjectRow, Purse, Refusal};
+use crate::store::{BudgetKind, CommitError, Idempotency, Payer, ProjectRow, Refusal};
 
 /// Returns whether an idempotency key has made a run already. Admission then returns that run, or
 /// refuses the key.
@@ -32,7 +32,7 @@ pub async fn is_repeated(
         return Ok(false);
     };
 
-    Ok(server.store.has_run_for(&caller.user.id, key).await?)
+    Ok(server.store.has_run_with_key(&caller.user.id, key).await?)
 }
 
 /// Counts a request against all of `scopes`, or against none if one of them refuses it. A repeated
@@ -40,7 +40,7 @@ pub async fn is_repeated(
 pub async fn check_rate_limits(
     server: &Server,
     caller: &Caller,
-    scopes: &[Scope],
+    scopes: &[RateScope],
     idempotency: Option<&Idempotency>,
 ) -> Result<(), ApiError> {
     if is_repeated(server, caller, idempotency).await? {
@@ -109,9 +109,9 @@ async fn funding_error(
 
     let monthly_budget = account.monthly_budget.unwrap_or(budgets.monthly());
     let (exhausted, message) = if uses_credits && account.balance.0 <= 0 {
-        (Purse::Balance, "you have no credit left")
+        (BudgetKind::Balance, "you have no credit left")
     } else if uses_server_key && spent_this_month >= monthly_budget {
-        (Purse::Month, "your budget for this month is spent")
+        (BudgetKind::Month, "your budget for this month is spent")
     } else {
         return Ok(None);
     };
@@ -128,7 +128,7 @@ async fn funding_error(
 pub async fn admit_with_blobs(
     server: &Server,
     caller: &Caller,
-    request: Request,
+    request: RunRequest,
     blobs: Vec<Bytes>,
 ) -> Result<RunId, ApiError> {
     if !blobs.is_empty() {
@@ -148,7 +148,7 @@ pub async fn admit_with_blobs(
 pub async fn start_run(
     server: &Arc<Server>,
     caller: &Caller,
-    request: Request,
+    request: RunRequest,
     headers: &HeaderMap,
 ) -> Result<Response, ApiError> {
     let run = server.queue.admit(caller.actor(), request).await?;
@@ -186,7 +186,7 @@ pub async fn start_first_run(
         key: format!("first of {}", project.id),
         request: Digest::of(""),
     };
-    let request = Request::new(project.id.clone(), input, Some(idempotency));
+    let request = RunRequest::new(project.id.clone(), input, Some(idempotency));
 
     let admitted = server.queue.admit(caller.actor(), request).await;
     if let Err(CommitError::Refused(Refusal::StorageFull(_) | Refusal::DiskLow)) = &admitted

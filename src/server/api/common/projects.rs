@@ -40,7 +40,7 @@ pub fn describe_project(server: &Server, viewer: &Viewer, row: ProjectRow) -> Pr
 
 /// Returns the names at which a project's preview and its versions are served.
 pub fn preview_names<'a>(server: &'a Server, project: &'a ProjectRow) -> PreviewNames<'a> {
-    PreviewNames::of(&server.config, &server.models.vault, project)
+    PreviewNames::for_project(&server.config, &server.models.vault, project)
 }
 
 /// Returns the preview's address, once the project has a preview.

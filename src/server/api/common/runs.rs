@@ -23,7 +23,7 @@ pub async fn describe_visible_run(
 ) -> Result<Run, StoreError> {
     let row = visible.run;
     let stale = is_stale(server, &row);
-    let mirrored = row.input.mirrored();
+    let mirrored = row.input.mirror_settings();
     let summary = row.summary;
 
     let queue_position = if summary.status == Status::Queued {

@@ -7,19 +7,19 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 
-use crate::apps::Opened;
+use crate::apps::OpenCollection;
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::data::{
-    Collection, CollectionOverview, DataOverview, DataSet, Document, ListParams, RULES_FILE,
-    Rights, Rule,
+    Collection, CollectionOverview, CollectionRights, DataOverview, DataSet, Document, ListParams,
+    RULES_FILE, Rule,
 };
 use crate::protocol::ids::{DocumentId, ProjectId};
 use crate::protocol::sites::AppKind;
 use crate::protocol::team::Access;
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::server::auth::caller::Caller;
-use crate::server::http::error::{ApiError, PATH_MODE};
+use crate::server::http::error::{ApiError, PATH_MODE_MESSAGE};
 use crate::server::http::extract::{Path, Query, RawBody};
 use crate::server::state::{Server, ServerState};
 
@@ -47,9 +47,9 @@ pub async fn get_data(
     let config = &server.config;
     let set = DataSet { project, app };
 
-    let rules = server.rules(&set).await?;
+    let rules = server.data_rules(&set).await?;
     let fault = if config.is_path_mode() {
-        Some(sentence(PATH_MODE))
+        Some(to_sentence(PATH_MODE_MESSAGE))
     } else if let Err(mistake) = &rules {
         Some(format!(
             "The app can use no data until {RULES_FILE} holds valid rules: {mistake}."
@@ -67,7 +67,7 @@ pub async fn get_data(
 
     let mut collections = Vec::new();
     for (name, (documents, bytes)) in sizes {
-        let Rule { read, write } = rules.of(&name);
+        let Rule { read, write } = rules.rule_for(&name);
         collections.push(CollectionOverview {
             name,
             documents,
@@ -101,7 +101,7 @@ pub async fn list_documents(
 ) -> Result<Json<Page<Document>>, ApiError> {
     let collection = open_collection(&server, &caller, path).await?;
 
-    Ok(Json(collection.list(params).await?))
+    Ok(Json(collection.handle_list(params).await?))
 }
 
 /// Delete all of a collection's documents.
@@ -116,7 +116,7 @@ pub async fn clear_collection(
     Path(path): Path<CollectionPath>,
 ) -> Result<StatusCode, ApiError> {
     let collection = open_collection(&server, &caller, path).await?;
-    collection.clear().await?;
+    collection.handle_clear().await?;
 
     Ok(StatusCode::NO_CONTENT)
 }
@@ -136,7 +136,7 @@ pub async fn get_document(
     Path((project, app, collection, id)): Path<DocumentPath>,
 ) -> Result<Response, ApiError> {
     let collection = open_collection(&server, &caller, (project, app, collection)).await?;
-    collection.get(&id).await
+    collection.handle_get(&id).await
 }
 
 /// Replace a document's fields, if it is still at the `_version` in the body.
@@ -159,7 +159,7 @@ pub async fn replace_document(
     let collection = open_collection(&server, &caller, (project, app, collection)).await?;
     let RawBody(body) = body?;
 
-    collection.update(id, false, &headers, &body).await
+    collection.handle_update(id, false, &headers, &body).await
 }
 
 /// Set some of a document's fields. With a `_version`, only if it is still at that version.
@@ -182,7 +182,7 @@ pub async fn change_document(
     let collection = open_collection(&server, &caller, (project, app, collection)).await?;
     let RawBody(body) = body?;
 
-    collection.update(id, true, &headers, &body).await
+    collection.handle_update(id, true, &headers, &body).await
 }
 
 /// Delete a document. With `If-Match`, only if it is still at that version.
@@ -201,7 +201,7 @@ pub async fn delete_document(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let collection = open_collection(&server, &caller, (project, app, collection)).await?;
-    collection.delete(id, &headers).await
+    collection.handle_delete(id, &headers).await
 }
 
 /// Opens a collection with every right, if the caller owns its project.
@@ -209,14 +209,14 @@ pub async fn open_collection<'a>(
     server: &'a Server,
     caller: &Caller,
     (project, app, collection): CollectionPath,
-) -> Result<Opened<'a>, ApiError> {
+) -> Result<OpenCollection<'a>, ApiError> {
     caller.project(server, &project, Access::Owner).await?;
 
-    Ok(Opened {
-        server,
+    Ok(OpenCollection {
+        storage: server,
         set: DataSet { project, app },
         collection,
-        rights: Rights::ALL,
+        rights: CollectionRights::ALL,
         by_member: true,
     })
 }

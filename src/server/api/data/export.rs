@@ -18,15 +18,15 @@ use super::documents::{CollectionPath, open_collection};
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::data::{
-    Collection, DataFormat, DataQuery, DataSet, Document, ExactJson, Place,
+    Collection, DataFormat, DataQuery, DataSet, Document, ExactJson, SortPosition,
 };
 use crate::protocol::sites::AppKind;
-use crate::protocol::text::{to_json, word};
+use crate::protocol::text::{to_json, wire_name};
 use crate::server::auth::caller::Caller;
 use crate::server::http::csv;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::ServerState;
 use crate::store::{Store, StoreError};
 
@@ -64,9 +64,12 @@ pub async fn export_collection(
     Query(ExportParams { format }): Query<ExportParams>,
 ) -> Result<Response, ApiError> {
     let opened = open_collection(&server, &caller, path).await?;
-    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    server
+        .rates
+        .take(RateScope::Transfers, &caller.user.id)
+        .await?;
 
-    let file_name = format!("{}.{}", opened.collection, word(format));
+    let file_name = format!("{}.{}", opened.collection, wire_name(format));
     let reader = CollectionReader {
         store: server.store.clone(),
         set: opened.set,
@@ -102,7 +105,7 @@ impl CollectionReader {
             loop {
                 let page = self.clone().read_page(after).await?;
                 let last = page.next.and(page.items.last());
-                after = last.map(|last| Place(Vec::new(), last.id.clone()));
+                after = last.map(|last| SortPosition(Vec::new(), last.id.clone()));
 
                 for document in page.items {
                     yield document;
@@ -114,7 +117,7 @@ impl CollectionReader {
         }
     }
 
-    async fn read_page(self, after: Option<Place>) -> Result<Page<Document>, StoreError> {
+    async fn read_page(self, after: Option<SortPosition>) -> Result<Page<Document>, StoreError> {
         let query = DataQuery {
             conditions: Vec::new(),
             order: None,

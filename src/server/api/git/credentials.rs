@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use secrecy::SecretString;
 use url::Url;
 
-use crate::accounts::github::{Api, Flow};
+use crate::accounts::github::{GithubApi, OauthFlow};
 use crate::git::{self, Address, Login};
 use crate::limits;
 use crate::protocol::api::Page;
@@ -19,7 +19,7 @@ use crate::server::api::common::responses::deletion_status;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 use crate::store::GitCredentialRow;
 
@@ -41,7 +41,7 @@ pub async fn list_git_credentials(
     Ok(Json(GitCredentials {
         items,
         github_url: github_origin(&server),
-        oauth: Flow::new(&server.config).is_some(),
+        oauth: OauthFlow::new(&server.config).is_some(),
     }))
 }
 
@@ -79,7 +79,7 @@ pub async fn add_git_credential(
         return Err(ApiError::invalid(message));
     }
 
-    server.rates.take(Scope::KeyChanges, user).await?;
+    server.rates.take(RateScope::KeyChanges, user).await?;
     let credential = save_credential(&server, user, origin, username, token).await?;
 
     Ok((StatusCode::CREATED, Json(credential)))
@@ -111,7 +111,10 @@ pub async fn list_repositories(
     State(server): ServerState,
     caller: Caller,
 ) -> Result<Json<Page<Repository>>, ApiError> {
-    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    server
+        .rates
+        .take(RateScope::Transfers, &caller.user.id)
+        .await?;
 
     let repositories = match find_login(&server, &caller, &github_origin(&server)).await? {
         Some(login) => github_api(&server, login.token).repositories().await?,
@@ -131,12 +134,15 @@ pub async fn list_branches(
     caller: Caller,
     JsonBody(body): JsonBody<NewRemote>,
 ) -> Result<Json<Branches>, ApiError> {
-    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    server
+        .rates
+        .take(RateScope::Transfers, &caller.user.id)
+        .await?;
 
     let url = git::parse_url(&server.config, &body.url)?;
     let address = remote_address(&server, &caller, &url).await?;
 
-    Ok(Json(git::branches(&address).await?))
+    Ok(Json(git::list_branches(&address).await?))
 }
 
 /// Returns the origin of the GitHub that the settings name.
@@ -145,8 +151,8 @@ pub fn github_origin(server: &Server) -> String {
 }
 
 /// Returns a client for GitHub's API that acts with `token`.
-pub fn github_api(server: &Server, token: SecretString) -> Api<'_> {
-    Api {
+pub fn github_api(server: &Server, token: SecretString) -> GithubApi<'_> {
+    GithubApi {
         settings: &server.config.github,
         http: &server.models.http,
         token,

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::credentials::{github_api, github_origin, save_credential};
-use crate::accounts::github::Flow;
+use crate::accounts::github::OauthFlow;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::{Authorization, NewAuthorization};
 use crate::protocol::team::Access;
@@ -19,7 +19,7 @@ use crate::server::http::client::ClientAddress;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Query};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 use crate::token;
 
@@ -181,7 +181,7 @@ impl Outcome {
 /// Exchanges the callback's code for a token, if this is the browser that began the flow.
 async fn redeem_code(
     server: &Server,
-    flow: &Flow<'_>,
+    flow: &OauthFlow<'_>,
     pending: &PendingAuthorization<'_>,
     params: CallbackParams,
 ) -> Result<String, Outcome> {
@@ -230,7 +230,11 @@ async fn connect_account(
     token: &str,
 ) -> Result<Outcome, ApiError> {
     let session = cookies::SESSION.read(&server.config, headers);
-    let user = match server.accounts.resume(&session.unwrap_or_default()).await? {
+    let user = match server
+        .accounts
+        .session_user(&session.unwrap_or_default())
+        .await?
+    {
         Some(user) if user.id.as_str() == member => user,
         _ => return Ok(Outcome::refused("expired", "")),
     };
@@ -242,12 +246,15 @@ async fn connect_account(
 }
 
 /// Returns the OAuth flow if it is set up, and counts the request against the client's limit.
-async fn rate_limited_flow(server: &Server, client: ClientAddress) -> Result<Flow<'_>, ApiError> {
-    let Some(flow) = Flow::new(&server.config) else {
+async fn rate_limited_flow(
+    server: &Server,
+    client: ClientAddress,
+) -> Result<OauthFlow<'_>, ApiError> {
+    let Some(flow) = OauthFlow::new(&server.config) else {
         return Err(ApiError::not_found("way to sign in")
             .hint("Set `github.client_id` and `github.client_secret`."));
     };
-    server.rates.take(Scope::Github, &client).await?;
+    server.rates.take(RateScope::Github, &client).await?;
 
     Ok(flow)
 }

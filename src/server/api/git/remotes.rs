@@ -12,7 +12,7 @@ use crate::protocol::team::Access;
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{DeferredJson, JsonBody, Path};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 
 /// Get the repository and the branch that a project is connected to, if any.
@@ -46,11 +46,14 @@ pub async fn connect_remote(
 ) -> Result<Json<Connected>, ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
     let JsonBody(body) = body?;
-    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    server
+        .rates
+        .take(RateScope::Transfers, &caller.user.id)
+        .await?;
 
     let url = git::parse_url(&server.config, &body.url)?;
     let address = remote_address(&server, &caller, &url).await?;
-    let default_branch = git::branches(&address).await?.default;
+    let default_branch = git::list_branches(&address).await?.default;
     let branch = body.branch.or(default_branch).unwrap_or("main".to_owned());
     let branch = git::check_branch(branch.trim())?;
 
@@ -74,7 +77,10 @@ pub async fn create_repository(
 ) -> Result<(StatusCode, Json<Connected>), ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
     let JsonBody(body) = body?;
-    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    server
+        .rates
+        .take(RateScope::Transfers, &caller.user.id)
+        .await?;
 
     let Some(login) = find_login(&server, &caller, &github_origin(&server)).await? else {
         return Err(
@@ -83,7 +89,7 @@ pub async fn create_repository(
         );
     };
     let (url, branch) = github_api(&server, login.token)
-        .create(&login.username, &body)
+        .create_repository(&login.username, &body)
         .await?;
 
     let url = git::parse_url(&server.config, &url)?;

@@ -8,14 +8,14 @@ use axum::http::{HeaderMap, StatusCode};
 
 use super::credentials::remote_address;
 use crate::files::Tree;
-use crate::git::{self, Address, Authored, Fetched, Lineage, Outgoing, Sides};
+use crate::git::{self, Address, CommitInfo, Fetched, Lineage, MergeSides, OutgoingVersion};
 use crate::limits;
 use crate::protocol::ids::{Digest, ProjectId, now_millis};
-use crate::protocol::projects::{LastPush, NewPull, NewPush, Pulled, Pushed, Synced};
-use crate::protocol::runs::{Import, RunInput, Source};
+use crate::protocol::projects::{LastPush, NewPull, NewPush, Pulled, Pushed, SyncPoint};
+use crate::protocol::runs::{Import, RunInput, RunSource};
 use crate::protocol::team::Access;
 use crate::protocol::text::clip;
-use crate::queue::Request;
+use crate::queue::RunRequest;
 use crate::redact::Redactor;
 use crate::server::api::common::admission;
 use crate::server::api::common::projects::find_version_or_head;
@@ -23,7 +23,7 @@ use crate::server::api::common::runs::describe_run;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{DeferredJson, JsonBody, Path, idempotency_key};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 use crate::store::{Precondition, ProjectRow, RemoteRow};
 use crate::toolchain::{self, Template};
@@ -54,12 +54,13 @@ pub async fn push_version(
         _ => &version.message,
     };
     let tree = server.files.tree(&version.tree).await?;
-    let outgoing = Outgoing {
+    let outgoing = OutgoingVersion {
         number: version.number,
         tree: &tree,
-        authored: Authored {
+        authored: CommitInfo {
             email: caller.user.email.clone(),
-            message: Redactor::shared().whole(&clip(message, limits::MESSAGE_BYTES)),
+            message: Redactor::shared()
+                .redact_terminal_output(&clip(message, limits::MESSAGE_BYTES)),
             at: now_millis(),
         },
         lineage: Lineage(server.store.version_origins(&id).await?),
@@ -72,7 +73,7 @@ pub async fn push_version(
     };
     server
         .store
-        .note_push(&id, &pushed.synced, last_push)
+        .record_push(&id, &pushed.synced, last_push)
         .await?;
 
     Ok(Json(Pushed {
@@ -121,7 +122,7 @@ pub async fn pull_commits(
         (Tree::clone(&ours), Precondition::Failed)
     } else {
         let base = merge_base(&server, &project, &remote, ancestor.as_deref()).await?;
-        let sides = Sides {
+        let sides = MergeSides {
             base: &base,
             project: &ours,
             remote: &theirs,
@@ -132,29 +133,29 @@ pub async fn pull_commits(
     };
 
     let run_name = format!("Pulled {commit:.7} from {branch}");
-    let synced = Synced {
+    let synced = SyncPoint {
         url: remote.url,
         branch,
         commit: commit.clone(),
-        tree: files.save(&theirs).await?,
+        tree: files.save_tree(&theirs).await?,
     };
     if merged == *ours && project.version.is_some() && !is_repeated {
-        server.store.note_sync(&id, &synced).await?;
+        server.store.record_sync(&id, &synced).await?;
         return Ok((StatusCode::OK, Json(Pulled { commit, run: None })));
     }
 
-    let previous = Template::stored(&project.template).map(|template| (template, &*ours));
-    let template = toolchain::recognise(files, &merged, previous).await?;
+    let previous = Template::find(&project.template).map(|template| (template, &*ours));
+    let template = toolchain::detect_template(files, &merged, previous).await?;
     let import = Import {
-        tree: files.save(&merged).await?,
+        tree: files.save_tree(&merged).await?,
         template: template.name.to_owned(),
         notes: imported.notes,
         synced: Some(synced),
     };
-    let input = RunInput::new(run_name, Source::Import(import));
-    let request = Request {
+    let input = RunInput::new(run_name, RunSource::Import(import));
+    let request = RunRequest {
         precondition,
-        ..Request::new(id, input, idempotency)
+        ..RunRequest::new(id, input, idempotency)
     };
 
     let run = server.queue.admit(caller.actor(), request).await?;
@@ -211,7 +212,10 @@ async fn open_remote(
                 .hint("Its owner connects one on the Git tab, or with `appkiln git connect`."),
         );
     };
-    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    server
+        .rates
+        .take(RateScope::Transfers, &caller.user.id)
+        .await?;
 
     let url = git::parse_url(&server.config, &remote.url)?;
     let address = remote_address(server, caller, &url).await?;

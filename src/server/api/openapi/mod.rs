@@ -12,9 +12,9 @@ use utoipa::OpenApi;
 use self::other_routes::Route;
 use self::schemas::{json_response, reference, string};
 use crate::limits;
-use crate::protocol::api::ErrorAnswer;
+use crate::protocol::api::ErrorResponse;
 use crate::protocol::billing::Spend;
-use crate::protocol::data::DataNews;
+use crate::protocol::data::DataStreamEvent;
 use crate::protocol::log::{Accepted, NewBatch, RunToken};
 use crate::protocol::operations::Notification;
 use crate::protocol::sites::{AppKind, Visitor};
@@ -25,7 +25,7 @@ use crate::protocol::text::slug;
     info(title = "appkiln", version = "1"),
     security(("token" = [])),
     components(schemas(
-        Accepted, AppKind, DataNews, ErrorAnswer, NewBatch, Notification, RunToken, Spend, Visitor,
+        Accepted, AppKind, DataStreamEvent, ErrorResponse, NewBatch, Notification, RunToken, Spend, Visitor,
     )),
 )]
 struct BaseDocument;

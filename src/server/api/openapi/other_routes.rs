@@ -188,13 +188,13 @@ fn app_data() -> Vec<Route> {
     vec![
         Route::new(
             "get /_data",
-            "With `Accept: text/event-stream`, follow every collection's changes as `DataNews`.",
+            "With `Accept: text/event-stream`, follow every collection's changes as `DataStreamEvent`.",
             json!({"200": stream_response()}),
         ),
         Route::new(
             "get /_data/{collection}",
             "List a collection's documents or, with `Accept: text/event-stream`, follow its \
-             changes as `DataNews`.",
+             changes as `DataStreamEvent`.",
             json!({"200": page_or_stream}),
         )
         .parameters(json!(ListParams::into_params(|| None))),

@@ -15,7 +15,7 @@ pub async fn get_operations(
     _: Admin,
 ) -> Result<Json<Operations>, ApiError> {
     let store = &server.store;
-    let (failed, failures) = store.failures().await?;
+    let (failed, failures) = store.recent_failures().await?;
 
     Ok(Json(Operations {
         readiness: server.health.readiness().await,

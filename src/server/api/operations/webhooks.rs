@@ -8,7 +8,7 @@ use url::Url;
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::ids::{WebhookId, now_millis};
-use crate::protocol::operations::{NewWebhook, Occasion, Webhook, WebhookDelivery};
+use crate::protocol::operations::{NewWebhook, Webhook, WebhookDelivery, WebhookEvent};
 use crate::server::api::common::paging::{Paging, single_page};
 use crate::server::api::common::responses::deletion_status;
 use crate::server::auth::caller::Admin;
@@ -44,13 +44,13 @@ pub async fn add_webhook(
     JsonBody(body): JsonBody<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>), ApiError> {
     let url = parse_webhook_url(&body.url)?;
-    let events = Occasion::OF_RUNS
+    let events = WebhookEvent::RUN_EVENTS
         .into_iter()
         .filter(|event| body.events.is_empty() || body.events.contains(event))
         .collect();
 
     let id = WebhookId::generate();
-    let (secret, sealed_secret) = WebhookKey::make(&server.models.vault, &id);
+    let (secret, sealed_secret) = WebhookKey::generate(&server.models.vault, &id);
     let webhook = Webhook {
         id,
         url: url.into(),

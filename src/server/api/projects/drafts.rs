@@ -6,9 +6,9 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 
 use crate::protocol::ids::ProjectId;
-use crate::protocol::runs::{NewBuildRun, Run, RunInput, Source};
+use crate::protocol::runs::{NewBuildRun, Run, RunInput, RunSource};
 use crate::protocol::team::Access;
-use crate::queue::Request;
+use crate::queue::RunRequest;
 use crate::server::api::common::admission::{is_repeated, start_run};
 use crate::server::api::common::projects::find_version_or_head;
 use crate::server::auth::caller::Caller;
@@ -58,8 +58,8 @@ pub async fn show_draft(
         ));
     }
 
-    let input = RunInput::new("Show the draft anyway".to_owned(), Source::ShowDraft);
-    let request = Request::new(id, input, idempotency);
+    let input = RunInput::new("Show the draft anyway".to_owned(), RunSource::ShowDraft);
+    let request = RunRequest::new(id, input, idempotency);
     start_run(&server, &caller, request, &headers).await
 }
 
@@ -87,7 +87,7 @@ pub async fn rebuild_head(
     } else {
         format!("Build version {version} again")
     };
-    let input = RunInput::new(run_name, Source::Rebuild { anyway });
-    let request = Request::new(id, input, idempotency);
+    let input = RunInput::new(run_name, RunSource::Rebuild { anyway });
+    let request = RunRequest::new(id, input, idempotency);
     start_run(&server, &caller, request, &headers).await
 }

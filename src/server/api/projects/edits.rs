@@ -8,9 +8,9 @@ use crate::files::Entry;
 use crate::limits;
 use crate::protocol::ids::{Digest, ProjectId};
 use crate::protocol::projects::ProjectPath;
-use crate::protocol::runs::{Run, RunInput, Source};
+use crate::protocol::runs::{Run, RunInput, RunSource};
 use crate::protocol::team::Access;
-use crate::queue::Request;
+use crate::queue::RunRequest;
 use crate::server::api::common::admission::{admit_with_blobs, respond_with_run};
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
@@ -37,7 +37,7 @@ pub async fn put_file(
 ) -> Result<Response, ApiError> {
     let project = caller.project(&server, &id, Access::Edit).await?;
     let path = ProjectPath::new(&path).map_err(ApiError::invalid)?;
-    if Template::stored(&project.template).is_none_or(|template| template.protects(&path)) {
+    if Template::find(&project.template).is_none_or(|template| template.protects(&path)) {
         let message = "this file belongs to the toolchain, and cannot be changed";
         return Err(ApiError::new(
             StatusCode::FORBIDDEN,
@@ -47,16 +47,16 @@ pub async fn put_file(
     }
 
     let head = server.files.tree(&project.tree).await?;
-    head.make_room(&path, bytes.len() as u64)
+    head.check_room_for(&path, bytes.len() as u64)
         .map_err(ApiError::invalid)?;
     let precondition = evaluate_conditions(&headers, head.get(path.as_str()), project.tree);
 
     let content = Digest::of(&bytes);
     let idempotency = idempotency_key(&headers, &(&id, &path, &content))?;
-    let input = RunInput::new(format!("Edited {path}"), Source::Edit { path, content });
-    let request = Request {
+    let input = RunInput::new(format!("Edited {path}"), RunSource::Edit { path, content });
+    let request = RunRequest {
         precondition,
-        ..Request::new(id, input, idempotency)
+        ..RunRequest::new(id, input, idempotency)
     };
 
     let run = admit_with_blobs(&server, &caller, request, vec![bytes]).await?;

@@ -7,22 +7,22 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::files::version_files;
-use crate::git::{self, Authored, Snapshot};
+use crate::git::{self, CommitInfo, Snapshot};
 use crate::protocol::ids::ProjectId;
-use crate::protocol::runs::{Run, RunInput, Source};
+use crate::protocol::runs::{Run, RunInput, RunSource};
 use crate::protocol::sites::ExportFormat;
 use crate::protocol::team::Access;
 use crate::protocol::text::slug;
-use crate::queue::Request;
+use crate::queue::RunRequest;
 use crate::server::api::common::admission::start_run;
 use crate::server::api::common::projects::{find_version, find_version_or_head};
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query, idempotency_key};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 use crate::store::{ProjectRow, VersionRow};
-use crate::toolchain::data_notice;
+use crate::toolchain::export_notices;
 
 /// The author of every commit in a share link's export, since a link does not show the members.
 const ANONYMOUS_AUTHOR: &str = "author@example.invalid";
@@ -58,7 +58,7 @@ pub async fn export_project(
     let zip = match format {
         ExportFormat::Source => {
             let (tree, _) = version_files(&server, &viewer, &id, version).await?;
-            let notice = data_notice(&server.files, &tree).await?;
+            let notice = export_notices(&server.files, &tree).await?;
             server.files.zip(&tree, notice, &folder).await?
         }
         ExportFormat::Git => zip_history(&server, &viewer, &project, version, &folder).await?,
@@ -91,8 +91,8 @@ pub async fn package_version(
     let idempotency = idempotency_key(&headers, &(&id, "package", version))?;
 
     let run_name = format!("Build version {version} for download");
-    let input = RunInput::new(run_name, Source::Package { version });
-    let request = Request::new(id, input, idempotency);
+    let input = RunInput::new(run_name, RunSource::Package { version });
+    let request = RunRequest::new(id, input, idempotency);
     start_run(&server, &caller, request, &headers).await
 }
 
@@ -106,7 +106,7 @@ async fn zip_history(
 ) -> Result<Vec<u8>, ApiError> {
     server
         .rates
-        .take(Scope::Transfers, &viewer.holder().name)
+        .take(RateScope::Transfers, &viewer.holder().name)
         .await?;
     let last = find_version_or_head(server, project, version).await?;
 
@@ -120,8 +120,8 @@ async fn zip_history(
     }
 
     let source = server.files.tree(&last.tree).await?;
-    let notice = data_notice(&server.files, &source).await?;
-    Ok(git::history(&server.files, &snapshots, notice, folder).await?)
+    let notice = export_notices(&server.files, &source).await?;
+    Ok(git::export_history(&server.files, &snapshots, notice, folder).await?)
 }
 
 /// Makes a commit of a version. A share link's holder gets neither its secrets nor its author.
@@ -132,7 +132,7 @@ async fn snapshot_for(
 ) -> Result<Snapshot, ApiError> {
     let mut snapshot = Snapshot {
         tree: version.tree,
-        authored: Authored {
+        authored: CommitInfo {
             email: version.author,
             message: version.message,
             at: version.created_at,
@@ -141,7 +141,7 @@ async fn snapshot_for(
 
     if viewer.user().is_none() {
         let readable = viewer.readable_files(server, &snapshot.tree).await?;
-        snapshot.tree = server.files.save(&readable).await?;
+        snapshot.tree = server.files.save_tree(&readable).await?;
         snapshot.authored.email = ANONYMOUS_AUTHOR.to_owned();
     }
 
@@ -169,7 +169,7 @@ async fn zip_site(
     let output = files.tree(&output).await?;
     let site = files.without_secrets(&output).await?;
     let source = files.tree(&tree).await?;
-    let notice = data_notice(files, &source).await?;
+    let notice = export_notices(files, &source).await?;
 
     Ok(files.zip(&site, notice, folder).await?)
 }

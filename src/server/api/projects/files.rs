@@ -133,7 +133,7 @@ pub async fn version_files(
     number: Option<i64>,
 ) -> Result<(Arc<Tree>, &'static Template), ApiError> {
     let project = viewer.project(server, id).await?;
-    let Some(template) = Template::stored(&project.template) else {
+    let Some(template) = Template::find(&project.template) else {
         return Err(ApiError::not_found("template"));
     };
 

@@ -14,25 +14,25 @@ use utoipa::IntoParams;
 use super::settings::parse_project_name;
 use crate::intake::{self, Imported};
 use crate::protocol::ids::{Digest, UserId};
-use crate::protocol::projects::{NewImport, Started, Synced};
-use crate::protocol::runs::{Import, RunInput, Source};
-use crate::protocol::text::title;
+use crate::protocol::projects::{NewImport, Started, SyncPoint};
+use crate::protocol::runs::{Import, RunInput, RunSource};
+use crate::protocol::text::single_line;
 use crate::server::api::common::admission::start_first_run;
 use crate::server::api::git::remote_address;
 use crate::server::auth::caller::Caller;
 use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Query, idempotency_key, parse_json, read_body};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
-use crate::store::{NewProjectRow, Open, ProjectRow};
+use crate::store::{NewProjectRow, ProjectRow, Undecided};
 use crate::{git, limits, toolchain};
 
 /// Each member uploads one import at a time, so that a slow upload holds up nobody else's.
 static UPLOAD_LOCKS: LazyLock<Cache<UserId, Arc<Mutex<()>>>> = LazyLock::new(|| Cache::new(1000));
 
 /// Bounds how many imports are being unpacked or cloned at once.
-static IMPORT_SLOTS: Semaphore = Semaphore::const_new(limits::IMPORTS);
+static IMPORT_SLOTS: Semaphore = Semaphore::const_new(limits::CONCURRENT_IMPORTS);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -70,7 +70,7 @@ pub async fn import_project(
     request: Request,
 ) -> Result<(StatusCode, Json<Started>), ApiError> {
     let user = &caller.user.id;
-    server.rates.take(Scope::Transfers, user).await?;
+    server.rates.take(RateScope::Transfers, user).await?;
 
     let upload_lock =
         UPLOAD_LOCKS.get_or_insert_with(user, || Ok::<_, ApiError>(Arc::default()))?;
@@ -92,22 +92,22 @@ pub async fn import_project(
         mut notes,
     } = source.imported;
 
-    let default_name = title(
+    let default_name = single_line(
         folder.as_deref().unwrap_or("Imported app"),
         limits::NAME_CHARS,
     );
     let name = parse_project_name(&source.name.or(params.name).unwrap_or(default_name))?;
     let tree = server.files.store_all(files).await?;
-    let template = toolchain::recognise(&server.files, &tree, None).await?;
-    notes.extend(toolchain::unheeded(&server.files, &tree).await?);
+    let template = toolchain::detect_template(&server.files, &tree, None).await?;
+    notes.extend(toolchain::ignored_fields_note(&server.files, &tree).await?);
 
     let new_project = NewProjectRow {
         owner: user.clone(),
         name,
         template: template.name.to_owned(),
-        preview_name: names::preview_name(),
-        tree: server.files.save(&tree).await?,
-        open: Open::default(),
+        preview_name: names::new_preview_name(),
+        tree: server.files.save_tree(&tree).await?,
+        undecided: Undecided::default(),
         builder: None,
         idempotency,
     };
@@ -125,7 +125,7 @@ pub async fn import_project(
         notes,
         synced: None,
     };
-    let input = RunInput::new(run_name, Source::Import(import));
+    let input = RunInput::new(run_name, RunSource::Import(import));
     let started = start_first_run(&server, &caller, project, input).await?;
 
     Ok((StatusCode::ACCEPTED, Json(started)))
@@ -189,12 +189,12 @@ async fn connect_repository(
 
     server.store.set_remote(&project.id, &url, &branch).await?;
 
-    let synced = Synced {
+    let synced = SyncPoint {
         url,
         branch,
         commit,
         tree: tree.clone(),
     };
-    server.store.note_sync(&project.id, &synced).await?;
+    server.store.record_sync(&project.id, &synced).await?;
     Ok(())
 }

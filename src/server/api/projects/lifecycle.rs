@@ -20,7 +20,7 @@ use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query, idempotency_key};
 use crate::server::state::ServerState;
-use crate::store::{NewProjectRow, Open, RunFilter};
+use crate::store::{NewProjectRow, RunFilter, Undecided};
 use crate::toolchain::Template;
 
 /// Create a project from a template.
@@ -36,7 +36,7 @@ pub async fn create_project(
     JsonBody(body): JsonBody<NewProject>,
 ) -> Result<(StatusCode, Json<Project>), ApiError> {
     let template = match &body.template {
-        Some(name) => Template::named(name).ok_or_else(unknown_template_error)?,
+        Some(name) => Template::find_starter(name).ok_or_else(unknown_template_error)?,
         None => Template::default(),
     };
     let given_name = body.name.as_deref().unwrap_or_default();
@@ -47,9 +47,9 @@ pub async fn create_project(
         owner: caller.user.id.clone(),
         name,
         template: template.name.to_owned(),
-        preview_name: names::preview_name(),
-        tree: server.files.save(&tree).await?,
-        open: Open {
+        preview_name: names::new_preview_name(),
+        tree: server.files.save_tree(&tree).await?,
+        undecided: Undecided {
             template: body.template.is_none(),
             name: given_name.trim().is_empty(),
         },

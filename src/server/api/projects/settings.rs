@@ -9,7 +9,7 @@ use crate::limits;
 use crate::protocol::ids::ProjectId;
 use crate::protocol::projects::{Project, ProjectChange, ProjectPath, Variables};
 use crate::protocol::team::{Access, Subject};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::server::api::common::projects::describe_project;
 use crate::server::api::models::parse_builder;
 use crate::server::auth::caller::Caller;
@@ -75,7 +75,7 @@ pub async fn change_project(
 
 /// Tidies a project's name and checks its length. An empty name becomes a placeholder.
 pub fn parse_project_name(name: &str) -> Result<String, ApiError> {
-    let name = title(name, usize::MAX);
+    let name = single_line(name, usize::MAX);
     if name.is_empty() {
         return Ok("Untitled app".to_owned());
     }
@@ -96,7 +96,7 @@ fn check_variables(variables: &Variables) -> Result<(), String> {
     }
 
     for (name, value) in variables.iter() {
-        let shown_name = title(name, limits::NAME_CHARS);
+        let shown_name = single_line(name, limits::NAME_CHARS);
         if !is_variable_name(name) {
             return Err(format!(
                 "`{shown_name}` must be VITE_ or NEXT_PUBLIC_, and then letters, digits and \

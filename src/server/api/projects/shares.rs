@@ -105,7 +105,10 @@ pub async fn create_share_link(
 ) -> Result<Share, ApiError> {
     require_owner(server, caller, &subject).await?;
 
-    let (share, token) = server.accounts.share(&caller.actor(), &subject).await?;
+    let (share, token) = server
+        .accounts
+        .create_share(&caller.actor(), &subject)
+        .await?;
     tracing::info!(security = "link_made", subject = subject.id(), by = %caller.user.id);
 
     // The token is in the fragment, which reaches no server's log and no `Referer`.

@@ -14,10 +14,10 @@ use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::ids::{ProjectId, RunId};
 use crate::protocol::projects::{NewFork, Started, Version, VersionDetail};
-use crate::protocol::runs::{Problem, Report, Run, RunInput, Source};
+use crate::protocol::runs::{Problem, Report, Run, RunInput, RunSource};
 use crate::protocol::team::Access;
-use crate::protocol::text::title;
-use crate::queue::Request;
+use crate::protocol::text::single_line;
+use crate::queue::RunRequest;
 use crate::server::api::common::admission::{start_first_run, start_run};
 use crate::server::api::common::paging::Paging;
 use crate::server::api::common::projects::{find_version, preview_names};
@@ -27,7 +27,7 @@ use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{DeferredJson, JsonBody, Path, Query, idempotency_key};
 use crate::server::state::{Server, ServerState};
-use crate::store::{NewProjectRow, Open, ProjectRow, VersionRow};
+use crate::store::{NewProjectRow, ProjectRow, Undecided, VersionRow};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -137,8 +137,11 @@ pub async fn restore_version(
     let tree = find_version(&server, &id, number).await?.tree;
     let idempotency = idempotency_key(&headers, &(&id, "restore", number))?;
 
-    let input = RunInput::new(format!("Restored version {number}"), Source::Restore(tree));
-    let request = Request::new(id, input, idempotency);
+    let input = RunInput::new(
+        format!("Restored version {number}"),
+        RunSource::Restore(tree),
+    );
+    let request = RunRequest::new(id, input, idempotency);
     start_run(&server, &caller, request, &headers).await
 }
 
@@ -163,14 +166,14 @@ pub async fn fork_version(
     let VersionRow { tree, template, .. } = find_version(&server, &id, number).await?;
     let idempotency = idempotency_key(&headers, &(&id, number, &body))?;
 
-    let default_name = title(&format!("Fork of {}", original.name), limits::NAME_CHARS);
+    let default_name = single_line(&format!("Fork of {}", original.name), limits::NAME_CHARS);
     let new_project = NewProjectRow {
         owner: caller.user.id.clone(),
         name: parse_project_name(&body.name.unwrap_or(default_name))?,
         template,
-        preview_name: names::preview_name(),
+        preview_name: names::new_preview_name(),
         tree: tree.clone(),
-        open: Open::default(),
+        undecided: Undecided::default(),
         builder: original.builder,
         idempotency,
     };
@@ -186,7 +189,7 @@ pub async fn fork_version(
     }
 
     let run_name = format!("Forked from version {number} of {}", original.name);
-    let input = RunInput::new(run_name, Source::Restore(tree));
+    let input = RunInput::new(run_name, RunSource::Restore(tree));
     let started = start_first_run(&server, &caller, fork, input).await?;
 
     Ok((StatusCode::ACCEPTED, Json(started)))
@@ -219,7 +222,7 @@ fn describe_version(server: &Server, project: &ProjectRow, row: &VersionRow) -> 
         run_id: row.run.clone(),
         created_at: row.created_at,
         build_id: build.cloned(),
-        preview_url: build.map(|build| server.config.app_url(&names.of_build(build))),
+        preview_url: build.map(|build| server.config.app_url(&names.for_build(build))),
         thumbnail_url: row.thumbnail.as_ref().map(|_| format!("{path}/thumbnail")),
     }
 }

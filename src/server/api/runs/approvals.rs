@@ -31,7 +31,10 @@ pub async fn approve_run(
     require_right_to_decide(&server, &caller, &id).await?;
     let JsonBody(decision) = decision?;
 
-    server.queue.decide(&id, decision.quote_id, true).await?;
+    server
+        .queue
+        .decide_quote(&id, decision.quote_id, true)
+        .await?;
 
     Ok(Json(describe_run(&server, &caller.viewer(), &id).await?))
 }
@@ -54,7 +57,10 @@ pub async fn decline_run(
     require_right_to_decide(&server, &caller, &id).await?;
     let JsonBody(decision) = decision?;
 
-    server.queue.decide(&id, decision.quote_id, false).await?;
+    server
+        .queue
+        .decide_quote(&id, decision.quote_id, false)
+        .await?;
 
     Ok(Json(describe_run(&server, &caller.viewer(), &id).await?))
 }

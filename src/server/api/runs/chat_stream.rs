@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use crate::protocol::ids::{RunId, Seq};
-use crate::protocol::log::{Body, Event, State, Status, StatusChange, StoredEvent, ToolUse};
+use crate::protocol::log::{Event, EventBody, State, Status, StatusChange, StoredEvent, ToolUse};
 use crate::protocol::text::to_json;
 
 /// Turns one run's events into the frames of a UI message stream.
@@ -44,7 +44,7 @@ impl ChatEncoder {
     /// is split into batches.
     pub fn encode(&mut self, events: &[StoredEvent]) -> String {
         for stored in events {
-            if let Some(event) = stored.typed() {
+            if let Some(event) = stored.parse() {
                 self.encode_event(stored.seq, event);
             }
         }
@@ -54,19 +54,19 @@ impl ChatEncoder {
 
     fn encode_event(&mut self, Seq(seq): Seq, Event { body, step }: Event) {
         match body {
-            Body::Text { text } => self.write_text("text", seq, step, &text),
-            Body::Thinking { text } => self.write_text("reasoning", seq, step, &text),
-            Body::Tool(tool) => self.write_tool_use(seq, step, tool),
-            Body::Progress { text } => {
+            EventBody::Text { text } => self.write_text("text", seq, step, &text),
+            EventBody::Thinking { text } => self.write_text("reasoning", seq, step, &text),
+            EventBody::Tool(tool) => self.write_tool_use(seq, step, tool),
+            EventBody::Progress { text } => {
                 let data = json!({"text": text});
                 self.write(json!({"type": "data-progress", "data": data, "transient": true}));
             }
-            Body::File {
+            EventBody::File {
                 path,
                 state,
                 text: None,
             } => self.write_data("file", &path, json!({"path": path, "state": state})),
-            Body::Step(step) => {
+            EventBody::Step(step) => {
                 if step.state.is_open() {
                     self.attempts.insert(step.id.clone(), step.attempt);
                 } else {
@@ -74,12 +74,18 @@ impl ChatEncoder {
                 }
                 self.write_data("step", &step.id, json!(step));
             }
-            Body::Build(build) if !build.draft => self.write_data("build", "build", json!(build)),
-            Body::Site(site) => self.write_data("site", "site", json!(site)),
-            Body::Assets { quote } => self.write_data("quote", quote.id.as_str(), json!(quote)),
-            Body::Problem(problem) => self.write_data("problem", &seq.to_string(), json!(problem)),
-            Body::Usage(usage) => self.write_data("usage", &seq.to_string(), json!(usage)),
-            Body::Status(change) => self.write_status(change),
+            EventBody::Build(build) if !build.draft => {
+                self.write_data("build", "build", json!(build))
+            }
+            EventBody::Site(site) => self.write_data("site", "site", json!(site)),
+            EventBody::Assets { quote } => {
+                self.write_data("quote", quote.id.as_str(), json!(quote))
+            }
+            EventBody::Problem(problem) => {
+                self.write_data("problem", &seq.to_string(), json!(problem))
+            }
+            EventBody::Usage(usage) => self.write_data("usage", &seq.to_string(), json!(usage)),
+            EventBody::Status(change) => self.write_status(change),
             _ => {}
         }
     }

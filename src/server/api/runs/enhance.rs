@@ -10,15 +10,15 @@ use futures_util::TryStreamExt;
 use super::messages::check_content;
 use crate::limits;
 use crate::protocol::ids::{RunId, Seq};
-use crate::protocol::log::{Body, State as StepState, Status, StoredEvent};
-use crate::protocol::runs::{Enhancement, NewEnhancement, RunInput, Source};
-use crate::queue::Request;
+use crate::protocol::log::{EventBody, State as StepState, Status, StoredEvent};
+use crate::protocol::runs::{Enhancement, NewEnhancement, RunInput, RunSource};
+use crate::queue::RunRequest;
 use crate::server::api::common::admission::{check_funds, check_rate_limits};
 use crate::server::api::common::runs::describe_run;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, idempotency_key};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 use crate::store::{Precondition, StoreError};
 
@@ -36,7 +36,7 @@ pub async fn enhance_prompt(
 ) -> Result<Json<Enhancement>, ApiError> {
     let id = admit_enhancement(&server, &caller, &headers, body).await?;
 
-    let timeout = limits::ENHANCE_TIME + limits::HEARTBEAT;
+    let timeout = limits::ENHANCE_TIMEOUT + limits::HEARTBEAT_INTERVAL;
     let reply = tokio::time::timeout(timeout, wait_for_reply(&server, &id));
     let content = match server.stop.run_until_cancelled(reply).await {
         Some(Ok(content)) => content,
@@ -66,10 +66,12 @@ async fn admit_enhancement(
     body: NewEnhancement,
 ) -> Result<RunId, ApiError> {
     check_content(&body.content)?;
-    if body.content.len() > limits::ENHANCED_BYTES {
-        return Err(ApiError::too_large("the prompt", limits::ENHANCED_BYTES)
-            .hint("One of that length can be sent as it is.")
-            .field("content"));
+    if body.content.len() > limits::ENHANCE_PROMPT_BYTES {
+        return Err(
+            ApiError::too_large("the prompt", limits::ENHANCE_PROMPT_BYTES)
+                .hint("One of that length can be sent as it is.")
+                .field("content"),
+        );
     }
 
     let idempotency = idempotency_key(headers, &body)?;
@@ -77,15 +79,21 @@ async fn admit_enhancement(
         .models
         .choose(&caller.user.id, body.model.as_deref())
         .await?;
-    let budget = server.config.budgets.chosen_default();
+    let budget = server.config.budgets.explicit_default();
     check_funds(server, caller, &model, budget, idempotency.as_ref()).await?;
-    check_rate_limits(server, caller, &[Scope::Enhancements], idempotency.as_ref()).await?;
+    check_rate_limits(
+        server,
+        caller,
+        &[RateScope::Enhancements],
+        idempotency.as_ref(),
+    )
+    .await?;
 
-    let request = Request {
+    let request = RunRequest {
         project: None,
         input: RunInput {
             budget,
-            ..RunInput::new(body.content, Source::Enhance(model))
+            ..RunInput::new(body.content, RunSource::Enhance(model))
         },
         idempotency,
         precondition: Precondition::None,
@@ -99,10 +107,10 @@ async fn wait_for_reply(server: &Server, run: &RunId) -> Result<String, StoreErr
     let mut reply = String::new();
 
     while let Some(batch) = batches.try_next().await? {
-        for event in batch.iter().filter_map(StoredEvent::typed) {
+        for event in batch.iter().filter_map(StoredEvent::parse) {
             match event.body {
-                Body::Text { text } => reply.push_str(&text),
-                Body::Step(step) if step.state == StepState::Running => reply.clear(),
+                EventBody::Text { text } => reply.push_str(&text),
+                EventBody::Step(step) if step.state == StepState::Running => reply.clear(),
                 _ => {}
             }
         }

@@ -14,7 +14,7 @@ use crate::protocol::text::to_json;
 use crate::server::api::common::stream::stream_events;
 use crate::server::auth::caller::Viewer;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{Path, Query, accepts, cursor};
+use crate::server::http::extract::{Path, Query, accepts, event_cursor};
 use crate::server::state::ServerState;
 
 #[derive(Deserialize, IntoParams)]
@@ -67,7 +67,7 @@ pub async fn get_events(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     viewer.run(&server, &id).await?;
-    let after = cursor(&headers, params.cursor.or(params.after))?.unwrap_or_default();
+    let after = event_cursor(&headers, params.cursor.or(params.after))?.unwrap_or_default();
     let Some(channel) = server.store.channel(&ChannelId::from(&id)).await? else {
         return Err(ApiError::not_found("run"));
     };
@@ -89,7 +89,7 @@ pub async fn get_events(
     };
 
     // The events are never parsed, so that their numbers and escapes keep their spelling.
-    let items = StoredEvent::wire_list(&events);
+    let items = StoredEvent::to_wire_list(&events);
     let body = format!(r#"{{"items":{items},"next":{}}}"#, to_json(&next));
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
@@ -109,9 +109,9 @@ pub async fn get_transcript(
     Query(params): Query<TranscriptParams>,
 ) -> Result<Response, ApiError> {
     let run = viewer.run(&server, &id).await?.run;
-    let cap_kb = match run.input.mirrored() {
+    let cap_kb = match run.input.mirror_settings() {
         Some(mirrored) => mirrored.transcript_kb,
-        None => limits::TRANSCRIPT_KB,
+        None => limits::DEFAULT_TRANSCRIPT_KB,
     };
     let channel = ChannelId::from(&id);
     let head = match server.store.channel(&channel).await? {
@@ -126,7 +126,7 @@ pub async fn get_transcript(
             .store
             .events(&channel, after, limits::EVENT_PAGE)
             .await?;
-        for event in page.iter().filter_map(StoredEvent::typed) {
+        for event in page.iter().filter_map(StoredEvent::parse) {
             transcript.apply(&event);
         }
 

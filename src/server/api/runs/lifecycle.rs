@@ -152,7 +152,7 @@ pub async fn delete_run(
     server.bus.announce_revocation();
 
     if let Some(project) = &run.project {
-        server.files.measure(&server.store, project).await?;
+        server.files.measure_project(&server.store, project).await?;
     }
 
     Ok(StatusCode::NO_CONTENT)

@@ -97,7 +97,7 @@ pub async fn follow_runs(
 async fn serve_socket(server: &Server, viewer: &Viewer, socket: &mut WebSocket) -> Option<()> {
     let mut followed = FollowedRuns::new();
     let mut recheck = AccessRecheck::new(&server.bus);
-    let mut heartbeat_due = Instant::now() + limits::HEARTBEAT;
+    let mut heartbeat_due = Instant::now() + limits::HEARTBEAT_INTERVAL;
 
     loop {
         let outgoing = tokio::select! {
@@ -127,7 +127,7 @@ async fn serve_socket(server: &Server, viewer: &Viewer, socket: &mut WebSocket) 
         };
 
         socket.send(Message::text(outgoing)).await.ok()?;
-        heartbeat_due = Instant::now() + limits::HEARTBEAT;
+        heartbeat_due = Instant::now() + limits::HEARTBEAT_INTERVAL;
     }
 }
 
@@ -192,5 +192,5 @@ fn events_message(run: RunId, events: &[StoredEvent]) -> String {
     });
     let start = empty.trim_end_matches("[]}");
 
-    format!("{start}{}}}", StoredEvent::wire_list(events))
+    format!("{start}{}}}", StoredEvent::to_wire_list(events))
 }

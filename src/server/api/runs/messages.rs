@@ -8,9 +8,11 @@ use axum::response::{IntoResponse, Response};
 use crate::limits;
 use crate::meter::ModelError;
 use crate::protocol::ids::{ProjectId, RunId, UserId};
-use crate::protocol::runs::{Attachment, ImageError, NewImage, NewMessage, Run, RunInput, Source};
+use crate::protocol::runs::{
+    Attachment, ImageError, NewImage, NewMessage, Run, RunInput, RunSource,
+};
 use crate::protocol::team::Access;
-use crate::queue::Request;
+use crate::queue::RunRequest;
 use crate::server::api::billing::parse_run_budget;
 use crate::server::api::common::admission::{
     admit_with_blobs, check_funds, check_rate_limits, respond_with_run,
@@ -21,7 +23,7 @@ use crate::server::api::team::quota_headers;
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, RawBody, idempotency_key, parse_json};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 
 /// Ask the agent for something.
@@ -111,9 +113,9 @@ pub async fn admit_message(
     let (source, budget) = match builder {
         None => {
             let model = server.models.choose(user, requested_model).await?;
-            let budget = requested_budget.or(budgets.chosen_default());
+            let budget = requested_budget.or(budgets.explicit_default());
             check_funds(server, caller, &model, budget, idempotency.as_ref()).await?;
-            (Source::Model(model), budget)
+            (RunSource::Model(model), budget)
         }
         Some(id) => {
             let model = choose_builder_model(server, user, &id, requested_model).await?;
@@ -121,14 +123,14 @@ pub async fn admit_message(
             if let Some(model) = &model {
                 check_funds(server, caller, model, budget, idempotency.as_ref()).await?;
             }
-            (Source::Builder { id, model }, budget)
+            (RunSource::Builder { id, model }, budget)
         }
     };
 
     let (images, blobs) = decode_images(message.images.as_deref().unwrap_or_default())?;
-    let mut scopes = vec![Scope::Messages];
+    let mut scopes = vec![RateScope::Messages];
     if !images.is_empty() {
-        scopes.push(Scope::Uploads);
+        scopes.push(RateScope::Uploads);
     }
     check_rate_limits(server, caller, &scopes, idempotency.as_ref()).await?;
 
@@ -138,7 +140,13 @@ pub async fn admit_message(
         new_conversation: message.new_conversation,
         ..RunInput::new(message.content, source)
     };
-    admit_with_blobs(server, caller, Request::new(id, input, idempotency), blobs).await
+    admit_with_blobs(
+        server,
+        caller,
+        RunRequest::new(id, input, idempotency),
+        blobs,
+    )
+    .await
 }
 
 /// Refuses a message's text if it is empty or too long.

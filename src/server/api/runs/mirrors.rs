@@ -10,10 +10,10 @@ use crate::config::seconds;
 use crate::protocol::ids::{ChannelId, RunId};
 use crate::protocol::log::{Accepted, NewBatch, RunScope};
 use crate::protocol::runs::{
-    Ending, Mirror, MirrorTokens, Mirrored, NewMirror, RunInput, Source, Standing,
+    Ending, Mirror, MirrorSettings, MirrorStatus, MirrorTokens, NewMirror, RunInput, RunSource,
 };
 use crate::protocol::team::{Subject, TokenScope};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::server::api::billing::parse_run_budget;
 use crate::server::api::common::runs::describe_run;
 use crate::server::api::projects::create_share_link;
@@ -62,7 +62,7 @@ pub async fn create_mirror(
         return Err(ApiError::not_found("run").field("resumedFrom"));
     }
 
-    let request = queue::Request {
+    let request = queue::RunRequest {
         project: None,
         input,
         idempotency,
@@ -128,14 +128,14 @@ pub async fn add_events(
 #[utoipa::path(
     post, path = "/runs/{id}/heartbeat",
     params(("id" = String, Path), HeartbeatParams),
-    responses((status = 200, body = Standing)),
+    responses((status = 200, body = MirrorStatus)),
 )]
 pub async fn send_heartbeat(
     State(server): ServerState,
     MirrorReporter(id): MirrorReporter,
     Query(params): Query<HeartbeatParams>,
-) -> Result<Json<Standing>, ApiError> {
-    if let Some(epoch) = server.queue.hear(&id).await?
+) -> Result<Json<MirrorStatus>, ApiError> {
+    if let Some(epoch) = server.queue.record_heartbeat(&id).await?
         && params.wait
     {
         let channel = ChannelId::from(&id);
@@ -155,13 +155,13 @@ pub async fn send_heartbeat(
     post, path = "/runs/{id}/end",
     params(("id" = String, Path)),
     request_body = Ending,
-    responses((status = 200, body = Standing)),
+    responses((status = 200, body = MirrorStatus)),
 )]
 pub async fn end_run(
     State(server): ServerState,
     MirrorReporter(id): MirrorReporter,
     JsonBody(ending): JsonBody<Ending>,
-) -> Result<Json<Standing>, ApiError> {
+) -> Result<Json<MirrorStatus>, ApiError> {
     server.queue.end_mirror(&id, &ending).await?;
 
     Ok(Json(mirror_status(&server, &id).await?))
@@ -171,7 +171,7 @@ pub async fn end_run(
 fn parse_mirror(server: &Server, body: &NewMirror) -> Result<RunInput, ApiError> {
     let budget = parse_run_budget(server, body.budget_usd)?;
 
-    let name = title(&body.name, limits::NAME_CHARS);
+    let name = single_line(&body.name, limits::NAME_CHARS);
     if name.is_empty() {
         return Err(ApiError::invalid("a run needs a name").field("name"));
     }
@@ -189,7 +189,7 @@ fn parse_mirror(server: &Server, body: &NewMirror) -> Result<RunInput, ApiError>
         return Err(ApiError::invalid(message).field("labels"));
     }
 
-    let transcript_kb = body.transcript_kb.unwrap_or(limits::TRANSCRIPT_KB);
+    let transcript_kb = body.transcript_kb.unwrap_or(limits::DEFAULT_TRANSCRIPT_KB);
     let allowed = limits::TRANSCRIPT_KB_RANGE;
     if !allowed.contains(&transcript_kb) {
         let message = format!(
@@ -200,14 +200,14 @@ fn parse_mirror(server: &Server, body: &NewMirror) -> Result<RunInput, ApiError>
         return Err(ApiError::invalid(message).field("transcriptKb"));
     }
 
-    let mirrored = Mirrored {
+    let mirrored = MirrorSettings {
         resumed_from: body.resumed_from.clone(),
         labels: body.labels.clone(),
         transcript_kb,
     };
     Ok(RunInput {
         budget,
-        ..RunInput::new(name, Source::Mirror(mirrored))
+        ..RunInput::new(name, RunSource::Mirror(mirrored))
     })
 }
 
@@ -229,7 +229,7 @@ fn mint_tokens(server: &Server, caller: &Caller, run: &RunId, is_metered: bool) 
     let mint = |scope| {
         server
             .signer
-            .mint(&channel, scope, limits::RELAY_LIFE, Some(&holder))
+            .mint(&channel, scope, limits::RELAY_TOKEN_TTL, Some(&holder))
     };
 
     MirrorTokens {
@@ -238,12 +238,12 @@ fn mint_tokens(server: &Server, caller: &Caller, run: &RunId, is_metered: bool) 
     }
 }
 
-async fn mirror_status(server: &Server, id: &RunId) -> Result<Standing, ApiError> {
+async fn mirror_status(server: &Server, id: &RunId) -> Result<MirrorStatus, ApiError> {
     let Some(RunRow { summary, input, .. }) = server.store.run(id).await? else {
         return Err(ApiError::not_found("run"));
     };
 
-    Ok(Standing {
+    Ok(MirrorStatus {
         unmetered: input.budget.and(summary.unmetered()),
         status: summary.status,
         reason: summary.reason,

@@ -6,16 +6,16 @@ use axum::response::{IntoResponse, Response};
 
 use super::messages::check_content;
 use crate::protocol::ids::{Digest, ProjectId, RunId};
-use crate::protocol::runs::{Recording, Run, RunInput, Source};
+use crate::protocol::runs::{Recording, Run, RunInput, RunSource};
 use crate::protocol::team::Access;
-use crate::queue::Request;
+use crate::queue::RunRequest;
 use crate::server::api::common::admission::{
     admit_with_blobs, check_rate_limits, respond_with_run,
 };
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, RawBody, idempotency_key};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::ServerState;
 use crate::toolchain::Template;
 use crate::{agent, limits};
@@ -38,7 +38,7 @@ pub async fn get_recording(
         return Err(ApiError::not_found("project"));
     };
     let project = viewer.project(&server, project).await?;
-    let Some(template) = Template::stored(&project.template) else {
+    let Some(template) = Template::find(&project.template) else {
         return Err(ApiError::not_found("template"));
     };
 
@@ -86,10 +86,16 @@ pub async fn start_replay(
     let lines = recording.to_lines();
     let digest = Digest::of(&lines);
     let idempotency = idempotency_key(&headers, &(&id, &digest))?;
-    check_rate_limits(&server, &caller, &[Scope::Messages], idempotency.as_ref()).await?;
+    check_rate_limits(
+        &server,
+        &caller,
+        &[RateScope::Messages],
+        idempotency.as_ref(),
+    )
+    .await?;
 
-    let input = RunInput::new(recording.header.prompt, Source::Recording(digest));
-    let request = Request::new(id, input, idempotency);
+    let input = RunInput::new(recording.header.prompt, RunSource::Recording(digest));
+    let request = RunRequest::new(id, input, idempotency);
     let run = admit_with_blobs(&server, &caller, request, vec![lines.into()]).await?;
 
     respond_with_run(&server, &caller, run, &headers).await

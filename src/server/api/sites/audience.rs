@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::protocol::ids::ProjectId;
 use crate::protocol::sites::{AppKind, Audience, AudienceChange, Audiences};
 use crate::protocol::team::Access;
-use crate::protocol::text::word;
+use crate::protocol::text::wire_name;
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{DeferredJson, JsonBody, Path};
@@ -30,8 +30,8 @@ pub async fn get_audience(
     let project = viewer.project(&server, &id).await?;
 
     Ok(Json(Audiences {
-        preview: config.audience(AppKind::Preview, project.preview_audience),
-        site: config.audience(AppKind::Site, project.site_audience),
+        preview: config.effective_audience(AppKind::Preview, project.preview_audience),
+        site: config.effective_audience(AppKind::Site, project.site_audience),
         preview_only: only_choice(config, AppKind::Preview),
         site_only: only_choice(config, AppKind::Site),
         preview_choices: config.audience_choices(AppKind::Preview).to_vec(),
@@ -82,7 +82,7 @@ pub fn check_audience(
         return Ok(());
     }
 
-    let app = word(app);
+    let app = wire_name(app);
     let error = if config.is_path_mode() {
         ApiError::path_mode(StatusCode::CONFLICT).hint(format!(
             "Make the {app} public, or ask an administrator to set `preview.domain`."

@@ -15,7 +15,7 @@ use crate::server::auth::caller::Caller;
 use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{DeferredJson, JsonBody, Path, Query};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 use crate::store::{AppAddress, DomainRow};
 use crate::{fetch, limits, token};
@@ -41,7 +41,7 @@ pub async fn add_domain(
 ) -> Result<(StatusCode, Json<Domain>), ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
     let JsonBody(body) = body?;
-    let name = names::domain(&body.name);
+    let name = names::normalize_domain(&body.name);
     names::check_domain(&server.config, &name)
         .map_err(|reason| ApiError::invalid(reason).field("name"))?;
 
@@ -70,8 +70,11 @@ pub async fn verify_domain(
     Path((id, name)): Path<(ProjectId, String)>,
 ) -> Result<Json<Domain>, ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
-    let mut domain = find_domain(&server, &id, &names::domain(&name)).await?;
-    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    let mut domain = find_domain(&server, &id, &names::normalize_domain(&name)).await?;
+    server
+        .rates
+        .take(RateScope::Transfers, &caller.user.id)
+        .await?;
 
     if !has_txt_record(&server, &domain).await? {
         let message = format!(
@@ -100,7 +103,7 @@ pub async fn delete_domain(
     Path((id, name)): Path<(ProjectId, String)>,
 ) -> Result<StatusCode, ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
-    let name = names::domain(&name);
+    let name = names::normalize_domain(&name);
 
     let found = server.store.delete_domain(&id, &name).await?;
     deletion_status(found, "domain")
@@ -121,7 +124,7 @@ pub async fn ask_domain(
     Query(params): Query<DomainParams>,
 ) -> Result<(), ApiError> {
     let config = &server.config;
-    let host = names::domain(&params.domain);
+    let host = names::normalize_domain(&params.domain);
 
     let serves_site = match config.app_name(&host) {
         Some(name) => {

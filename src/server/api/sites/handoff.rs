@@ -16,12 +16,12 @@ use crate::protocol::sites::{AppKind, Audience, PreviewLink};
 use crate::protocol::team::Access;
 use crate::server::api::common::projects::preview_url;
 use crate::server::auth::caller::{Caller, Credential, Identity, Viewer};
-use crate::server::hosting::{self, ANY_BROWSER, Door, ENTER, LINK};
+use crate::server::hosting::{self, ANY_BROWSER, AppHost, ENTER_PATH, LINK_PATH};
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
 use crate::server::state::{Server, ServerState};
-use crate::store::{AppRow, Ticket, Venue};
+use crate::store::{AppOrigin, AppRow, Ticket};
 use crate::{limits, token};
 
 #[derive(Deserialize, IntoParams)]
@@ -119,7 +119,7 @@ pub async fn make_preview_link(
     };
 
     // Such a preview opens to anyone who has its address.
-    let audience = config.audience(AppKind::Preview, project.preview_audience);
+    let audience = config.effective_audience(AppKind::Preview, project.preview_audience);
     if audience == Audience::Public || config.is_path_mode() {
         return Ok(Json(PreviewLink {
             url,
@@ -127,16 +127,16 @@ pub async fn make_preview_link(
         }));
     }
 
-    let app_origin = Venue {
+    let app_origin = AppOrigin {
         project: id,
         origin: url.clone(),
     };
     let state = Digest::of(ANY_BROWSER);
-    let life = limits::PREVIEW_LINK_LIFE;
+    let life = limits::PREVIEW_LINK_TTL;
     let ticket = create_ticket(&server, &caller.credential, app_origin, state, life).await?;
 
     Ok(Json(PreviewLink {
-        url: format!("{url}/{LINK}?ticket={ticket}"),
+        url: format!("{url}/{LINK_PATH}?ticket={ticket}"),
         expires_at: Some(now_millis() + life.as_millis() as i64),
     }))
 }
@@ -168,9 +168,9 @@ async fn redirect_with_ticket(
         return Ok(None);
     }
 
-    let app_origin = app_host.venue(server, &app);
-    let state = Digest::stored(params.state.clone());
-    let life = limits::TICKET_LIFE;
+    let app_origin = app_host.app_origin(server, &app);
+    let state = Digest::from_stored(params.state.clone());
+    let life = limits::TICKET_TTL;
     let ticket = create_ticket(server, &viewer.credential, app_origin, state, life).await?;
 
     let query = serde_urlencoded::to_string([
@@ -181,20 +181,22 @@ async fn redirect_with_ticket(
     .unwrap_or_default();
     let origin = app_host.origin(&server.config);
 
-    Ok(Some(Redirect::to(&format!("{origin}/{ENTER}?{query}"))))
+    Ok(Some(Redirect::to(&format!(
+        "{origin}/{ENTER_PATH}?{query}"
+    ))))
 }
 
 /// Returns the app that is served at exactly the origin of `url`, and its host.
-async fn find_app(server: &Server, url: &Url) -> Result<(Door, AppRow), ApiError> {
+async fn find_app(server: &Server, url: &Url) -> Result<(AppHost, AppRow), ApiError> {
     if server.config.is_path_mode() {
         return Err(ApiError::path_mode(StatusCode::FORBIDDEN));
     }
 
     let host = url.host_str().unwrap_or_default();
-    if let Some(app_host) = Door::of_host(server, host, url.port()).await?
+    if let Some(app_host) = AppHost::of_host(server, host, url.port()).await?
         && let Ok(app_url) = Url::parse(&app_host.origin(&server.config))
         && app_url.origin() == url.origin()
-        && let Some(app) = app_host.app(server).await?
+        && let Some(app) = app_host.find_app(server).await?
     {
         return Ok((app_host, app));
     }
@@ -206,7 +208,7 @@ async fn find_app(server: &Server, url: &Url) -> Result<(Door, AppRow), ApiError
 async fn create_ticket(
     server: &Server,
     credential: &Credential,
-    app_origin: Venue,
+    app_origin: AppOrigin,
     state: Digest,
     life: Duration,
 ) -> Result<String, ApiError> {
@@ -218,7 +220,7 @@ async fn create_ticket(
     let ticket = Ticket {
         hash: Digest::of(&secret),
         parent,
-        venue: app_origin,
+        app: app_origin,
         state,
         life,
     };

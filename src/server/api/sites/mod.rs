@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 
 use super::common::ApiRouter;
 use crate::protocol::ids::ProjectId;
-use crate::protocol::runs::Source;
+use crate::protocol::runs::RunSource;
 use crate::server::http::error::ApiError;
 use crate::server::state::Server;
 use crate::store::Refusal;
@@ -39,7 +39,7 @@ pub fn router() -> ApiRouter {
 /// Refuses a change to a site while a publication is under way, since that would undo the change.
 async fn require_no_publication(server: &Server, project: &ProjectId) -> Result<(), ApiError> {
     let active = server.store.active_input(project).await?;
-    if active.is_some_and(|input| matches!(input.source, Source::Publish { .. })) {
+    if active.is_some_and(|input| matches!(input.source, RunSource::Publish { .. })) {
         return Err(Refusal::ProjectBusy.into());
     }
 

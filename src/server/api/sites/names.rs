@@ -11,9 +11,9 @@ use utoipa::IntoParams;
 
 use crate::protocol::api::Page;
 use crate::protocol::ids::ProjectId;
-use crate::protocol::sites::{NameCheck, NameError, ReservedName};
+use crate::protocol::sites::{NameCheck, ReservedName, SiteNameError};
 use crate::protocol::team::Access;
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::server::api::common::paging::Paging;
 use crate::server::api::common::responses::deletion_status;
 use crate::server::auth::caller::{Admin, Caller};
@@ -61,7 +61,7 @@ pub async fn check_site_name(
         url: available.then(|| server.config.app_url(&name)),
         name,
         available,
-        reason: error.map(|error| sentence(&error.to_string())),
+        reason: error.map(|error| to_sentence(&error.to_string())),
     }))
 }
 
@@ -112,7 +112,7 @@ pub async fn name_error(
     caller: &Caller,
     name: &str,
     project: Option<&ProjectId>,
-) -> Result<Option<NameError>, ApiError> {
+) -> Result<Option<SiteNameError>, ApiError> {
     if let Err(error) = names::check_site(&server.config, name) {
         return Ok(Some(error));
     }
@@ -121,7 +121,7 @@ pub async fn name_error(
         .store
         .is_name_taken(name, &caller.user.id, project)
         .await?;
-    Ok(is_taken.then_some(NameError::Taken))
+    Ok(is_taken.then_some(SiteNameError::Taken))
 }
 
 /// Suggests a site name: the project's own if that is available, else one with a random suffix.
@@ -130,7 +130,8 @@ pub async fn suggest_name(
     caller: &Caller,
     project: Option<&ProjectRow>,
 ) -> Result<String, ApiError> {
-    let [plain, with_suffix] = names::for_site(project.map_or("", |project| &project.name));
+    let [plain, with_suffix] =
+        names::site_name_candidates(project.map_or("", |project| &project.name));
     let project_id = project.map(|project| &project.id);
 
     match name_error(server, caller, &plain, project_id).await? {
@@ -151,7 +152,7 @@ pub async fn claim_name(server: &Server, project: &ProjectRow, name: &str) -> Re
     }
 
     if !server.store.claim_site_name(&project.id, name).await? {
-        return Err(NameError::Taken.into());
+        return Err(SiteNameError::Taken.into());
     }
     Ok(())
 }

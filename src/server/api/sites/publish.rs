@@ -13,12 +13,12 @@ use super::require_no_publication;
 use crate::limits;
 use crate::protocol::data::{OPENS_DATA, Opening};
 use crate::protocol::ids::{BuildId, ProjectId};
-use crate::protocol::runs::{Run, RunInput, Source};
+use crate::protocol::runs::{Run, RunInput, RunSource};
 use crate::protocol::sites::{
     AppKind, Audience, NewPublication, Rollback, Site, SiteBuild, SiteChange,
 };
 use crate::protocol::team::Access;
-use crate::queue::Request;
+use crate::queue::RunRequest;
 use crate::server::api::common::admission::{is_repeated, start_run};
 use crate::server::api::common::projects::{find_version, find_version_or_head, site_url};
 use crate::server::auth::caller::{Caller, Viewer};
@@ -80,11 +80,11 @@ pub async fn publish_project(
         Some(name) => name.clone(),
         None => suggest_name(&server, &caller, Some(&project)).await?,
     };
-    let current_audience = config.audience(AppKind::Site, project.site_audience);
+    let current_audience = config.effective_audience(AppKind::Site, project.site_audience);
     let audience = body.audience.unwrap_or(current_audience);
     check_audience(config, AppKind::Site, audience, "audience")?;
 
-    let source = Source::Publish {
+    let source = RunSource::Publish {
         version: version.number,
         name: name.clone(),
         audience: body.audience,
@@ -92,7 +92,7 @@ pub async fn publish_project(
     };
     let input = RunInput::new(format!("Publish version {}", version.number), source);
     let idempotency = idempotency_key(&headers, &(&id, "publish", &body))?;
-    let request = Request::new(id.clone(), input, idempotency);
+    let request = RunRequest::new(id.clone(), input, idempotency);
 
     // Every check comes before the name is claimed, so that a refused request changes nothing.
     server

@@ -9,13 +9,13 @@ use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::ids::{KeyId, TokenId, now_millis};
 use crate::protocol::team::{ApiToken, NewKey, NewToken, OwnKey, Quota, StorageUse};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::server::api::common::paging::{Paging, single_page};
 use crate::server::api::common::responses::deletion_status;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::ServerState;
 
 /// List the caller's API tokens, newest first.
@@ -48,7 +48,7 @@ pub async fn create_token(
     caller: Caller,
     JsonBody(body): JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<ApiToken>), ApiError> {
-    let name = title(&body.name, usize::MAX);
+    let name = single_line(&body.name, usize::MAX);
     if !(1..=limits::NAME_CHARS).contains(&name.chars().count()) {
         let message = format!("a token's name has 1 to {} characters", limits::NAME_CHARS);
         return Err(ApiError::invalid(message).field("name"));
@@ -108,7 +108,7 @@ pub async fn add_key(
     JsonBody(body): JsonBody<NewKey>,
 ) -> Result<(StatusCode, Json<OwnKey>), ApiError> {
     let user = &caller.user;
-    server.rates.take(Scope::KeyChanges, &user.id).await?;
+    server.rates.take(RateScope::KeyChanges, &user.id).await?;
 
     let key = server.models.add_key(user, body).await?;
     tracing::info!(security = "key_added", model = key.model, user = %user.id);
@@ -128,7 +128,7 @@ pub async fn delete_key(
     Path(id): Path<KeyId>,
 ) -> Result<StatusCode, ApiError> {
     let user = &caller.user.id;
-    server.rates.take(Scope::KeyChanges, user).await?;
+    server.rates.take(RateScope::KeyChanges, user).await?;
 
     let found = server.store.delete_key(user, &id).await?;
     deletion_status(found, "key")
@@ -143,7 +143,7 @@ pub async fn get_quota(
     caller: Caller,
 ) -> Result<(HeaderMap, Json<Quota>), ApiError> {
     let user = &caller.user.id;
-    server.rates.take(Scope::QuotaReads, user).await?;
+    server.rates.take(RateScope::QuotaReads, user).await?;
 
     let mut quota = server.store.quota(user, server.config.daily_runs()).await?;
     if let Some(limit_bytes) = server.config.storage.quota_mb.bytes() {

@@ -109,7 +109,7 @@ pub async fn reset_password(
     server.bus.announce_revocation();
     // Whoever has stolen the account may have started these from a session.
     for run in server.store.active_runs(&member.id).await? {
-        server.queue.revoke(&run).await?;
+        server.queue.cancel_unauthorized(&run).await?;
     }
 
     Ok((StatusCode::CREATED, Json(invitation)))

@@ -17,7 +17,7 @@ use crate::server::http::client::ClientAddress;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::JsonBody;
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 use crate::store::User;
 
@@ -150,7 +150,11 @@ pub async fn accept_invitation(
     check_sign_in_attempt(&server, client, &headers).await?;
     let password = parse_password(body.password)?;
 
-    let Some(user) = server.accounts.join(&body.token, password).await? else {
+    let Some(user) = server
+        .accounts
+        .accept_invitation(&body.token, password)
+        .await?
+    else {
         return Err(dead_link_error());
     };
     tracing::info!(security = "joined", user = %user.id);
@@ -206,7 +210,7 @@ async fn check_sign_in_attempt(
     headers: &HeaderMap,
 ) -> Result<(), ApiError> {
     require_own_origin(&server.config, headers)?;
-    server.rates.take(Scope::SignIns, &client).await
+    server.rates.take(RateScope::SignIns, &client).await
 }
 
 /// Returns the user and a new session's secret, if the password is right.
@@ -218,12 +222,12 @@ async fn verify_password(
     email: &Email,
     password: String,
 ) -> Result<Option<(User, String)>, ApiError> {
-    server.rates.take(Scope::FailedSignIns, email).await?;
+    server.rates.take(RateScope::FailedSignIns, email).await?;
 
     let result = server.accounts.sign_in(email, password).await;
     match result {
         Ok(None) => tracing::warn!(security = "wrong_password", email = email.to_string()),
-        _ => server.rates.refund(Scope::FailedSignIns, email).await,
+        _ => server.rates.refund(RateScope::FailedSignIns, email).await,
     }
 
     Ok(result?)

@@ -18,7 +18,7 @@ use crate::server::hosting::pages::{Pages, wants_page};
 use crate::server::hosting::path::SignInRoute;
 use crate::server::http::client::ClientAddress;
 use crate::server::http::error::ApiError;
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::rate_limit::RateScope;
 use crate::toolchain::Template;
 
 /// A preview or a site, as one request found it.
@@ -39,7 +39,7 @@ impl DeployedApp {
             config: &server.config,
             files: &server.files,
             output: &output,
-            template: Template::stored(&app.template),
+            template: Template::find(&app.template),
             base: &self.base,
             built_base: &app.base,
             has_bridge: app.purpose == BuildPurpose::Preview,
@@ -103,7 +103,7 @@ impl HostedApp for DeployedApp {
     }
 
     async fn recheck_data_permissions(&self) -> Option<DataPermissions> {
-        let app = self.visit.host.app(&self.visit.server).await.ok()??;
+        let app = self.visit.host.find_app(&self.visit.server).await.ok()??;
         // The name may have gone to another project.
         if app.set != self.visit.app.set {
             return None;
@@ -123,11 +123,11 @@ impl HostedApp for DeployedApp {
             Some(member) => format!("{channel} {}", member.id),
             None => format!("{channel} {}", self.client),
         };
-        rates.take(Scope::VisitorWrites, &writer).await?;
+        rates.take(RateScope::VisitorWrites, &writer).await?;
 
         // Strangers have a share of their own, so that a flood of them stops no member.
         let share = format!("{channel} {}", member.is_some());
-        rates.take(Scope::AppWrites, &share).await
+        rates.take(RateScope::AppWrites, &share).await
     }
 
     fn bus(&self) -> &Bus {
@@ -142,7 +142,7 @@ impl HostedApp for DeployedApp {
 async fn permissions_of(visit: &Visit) -> Result<DataPermissions, ApiError> {
     let member = visit.admit().await?;
     let set = visit.app.set.clone();
-    let rules = visit.server.rules(&set).await?;
+    let rules = visit.server.data_rules(&set).await?;
     Ok(DataPermissions::new(
         visit.server.clone(),
         set,

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use url::Url;
 
 use super::app::DeployedApp;
-use super::host::{Door, find_by_name};
+use super::host::{AppHost, find_by_name};
 use super::visit::{Visit, audience};
 use crate::config::Config;
 use crate::protocol::sites::{AppKind, Audience};
@@ -18,15 +18,15 @@ use crate::server::hosting::app::{AppFinder, Lookup};
 use crate::server::hosting::pages::wants_page;
 use crate::server::hosting::{path, router};
 use crate::server::http::client::ClientAddress;
-use crate::server::http::error::{ApiError, PATH_MODE};
-use crate::server::http::rate_limit::Scope;
+use crate::server::http::error::{ApiError, PATH_MODE_MESSAGE};
+use crate::server::http::rate_limit::RateScope;
 use crate::server::state::Server;
 use crate::store::{AppRow, StoreError};
 
 /// Answers a request that came to one of the apps' hosts.
 pub async fn serve(
     server: &Arc<Server>,
-    host: Door,
+    host: AppHost,
     client: ClientAddress,
     request: Request,
 ) -> Response {
@@ -40,7 +40,7 @@ pub async fn serve(
 
 struct Finder<'a> {
     server: &'a Arc<Server>,
-    host: Door,
+    host: AppHost,
     client: ClientAddress,
 }
 
@@ -49,7 +49,7 @@ impl AppFinder for Finder<'_> {
     async fn find(&self, path: &str, request: &Parts) -> Result<Lookup, ApiError> {
         let server = self.server;
         let (first_segment, _) = path::split_first(path);
-        let is_shared_host = matches!(self.host, Door::Shared);
+        let is_shared_host = matches!(self.host, AppHost::Shared);
         let app = if is_shared_host {
             find_by_name(server, first_segment).await?.map(Arc::new)
         } else {
@@ -78,8 +78,8 @@ impl Finder<'_> {
     async fn count_request(&self, app: &AppRow) -> Result<(), ApiError> {
         let rates = &self.server.rates;
         let visitor = format!("{} {}", app.name, self.client);
-        rates.take(Scope::VisitorRequests, &visitor).await?;
-        rates.take(Scope::AppRequests, &app.name).await
+        rates.take(RateScope::VisitorRequests, &visitor).await?;
+        rates.take(RateScope::AppRequests, &app.name).await
     }
 
     /// Returns the app, unless it cannot be served at the request's address.
@@ -93,9 +93,9 @@ impl Finder<'_> {
         }
 
         let base = config.app_base(match &self.host {
-            Door::Shared => path::split_first(path).0,
-            Door::Named(name) => name,
-            Door::Domain(_) => &app.name,
+            AppHost::Shared => path::split_first(path).0,
+            AppHost::Named(name) => name,
+            AppHost::Domain(_) => &app.name,
         });
         if !path::is_under(&base, path) {
             return Lookup::Answered(path::redirect_under(&base, request));
@@ -107,7 +107,7 @@ impl Finder<'_> {
             && app.audience == Audience::Project;
         let is_public = audience(self.server, &app) == Audience::Public;
         if config.is_path_mode() && !is_public && !has_secret_address {
-            let message = format!("This app is for members only, but {PATH_MODE}.\n");
+            let message = format!("This app is for members only, but {PATH_MODE_MESSAGE}.\n");
             return Lookup::Answered((StatusCode::FORBIDDEN, message).into_response());
         }
 

@@ -14,12 +14,11 @@ use crate::protocol::sites::{AppKind, Audience};
 use crate::server::hosting::{names, path};
 use crate::server::http::error::ApiError;
 use crate::server::state::Server;
-use crate::store::{AppAddress, AppRow, StoreError, Venue};
+use crate::store::{AppAddress, AppOrigin, AppRow, StoreError};
 
 /// A host that belongs to apps, and not to the product.
 #[derive(Clone)]
-// RENAME AppHost
-pub enum Door {
+pub enum AppHost {
     /// A host under the preview domain, with the app's name.
     Named(String),
     /// The host of `preview.origin`, where the path names the app.
@@ -28,7 +27,7 @@ pub enum Door {
     Domain(String),
 }
 
-impl Door {
+impl AppHost {
     /// Returns the host of a request, or `None` if it is the product's, which is matched first.
     pub async fn of_request(
         server: &Server,
@@ -78,8 +77,7 @@ impl Door {
 
     /// Reads the host's app from the store. The shared host has none, since only a path tells its
     /// apps apart.
-    // RENAME find_app
-    pub async fn app(&self, server: &Server) -> Result<Option<AppRow>, StoreError> {
+    pub async fn find_app(&self, server: &Server) -> Result<Option<AppRow>, StoreError> {
         match self {
             Self::Named(name) if !server.config.is_path_mode() => find_by_name(server, name).await,
             Self::Domain(host) => server.store.app(AppAddress::Domain(host)).await,
@@ -101,7 +99,7 @@ impl Door {
         }
 
         let read_at = Instant::now();
-        let app = self.app(server).await?.map(Arc::new);
+        let app = self.find_app(server).await?.map(Arc::new);
         match &app {
             Some(app) if apps::audience(&server.config, app) == Audience::Public => {
                 cache.insert(origin, app.clone(), read_at);
@@ -121,9 +119,8 @@ impl Door {
     }
 
     /// Returns what a ticket or a pass for `app` at this host is bound to.
-    // RENAME app_origin
-    pub fn venue(&self, server: &Server, app: &AppRow) -> Venue {
-        Venue {
+    pub fn app_origin(&self, server: &Server, app: &AppRow) -> AppOrigin {
+        AppOrigin {
             project: app.set.project.clone(),
             origin: self.origin(&server.config),
         }

@@ -7,7 +7,6 @@ mod sign_in;
 mod visit;
 
 pub use self::finder::serve;
-pub use self::host::Door;
+pub use self::host::AppHost;
 pub use self::sign_in::ANY_BROWSER;
 pub use self::visit::audience;
-

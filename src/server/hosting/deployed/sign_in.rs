@@ -17,7 +17,7 @@ use crate::protocol::sites::Audience;
 use crate::server::hosting::path::SIGN_IN_PATH;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::query;
+use crate::server::http::extract::parse_query;
 use crate::token;
 
 /// The state of a preview link's ticket, which is tied to no browser until it is used.
@@ -60,7 +60,7 @@ impl<'a> SignIn<'a> {
 
     /// Starts the sign-in that an app's page has asked for.
     pub fn start(&self) -> Result<Response, ApiError> {
-        let SignInParams { next, via, .. } = query(&self.request.uri)?;
+        let SignInParams { next, via, .. } = parse_query(&self.request.uri)?;
         self.redirect_to_product(next.as_deref(), via, Required::Member)
     }
 
@@ -72,7 +72,7 @@ impl<'a> SignIn<'a> {
 
     /// Turns the product's ticket into a pass, and goes on to the page that the visitor came from.
     pub async fn redeem_ticket(&self) -> Result<Response, ApiError> {
-        let params: SignInParams = query(&self.request.uri)?;
+        let params: SignInParams = parse_query(&self.request.uri)?;
         let next = self.own_url(params.next.as_deref())?;
 
         // Without the cookie that the ticket names, a state is tried that nobody could have named.
@@ -97,7 +97,7 @@ impl<'a> SignIn<'a> {
     /// Turns a preview link's ticket into a pass, and goes on to the front page. If the link is
     /// used or late, that page asks for a sign-in.
     pub async fn follow_link(&self) -> Result<Response, ApiError> {
-        let params: SignInParams = query(&self.request.uri)?;
+        let params: SignInParams = parse_query(&self.request.uri)?;
         let ticket = params.ticket.unwrap_or_default();
         let pass = self.buy_pass(&ticket, &Digest::of(ANY_BROWSER)).await?;
 
@@ -117,7 +117,7 @@ impl<'a> SignIn<'a> {
         let Visit {
             server, host, app, ..
         } = self.visit;
-        let origin = host.venue(server, app);
+        let origin = host.app_origin(server, app);
         let pass = token::new_secret();
 
         let is_redeemed = server
@@ -220,7 +220,7 @@ impl<'a> SignIn<'a> {
     }
 
     /// Returns the form of a cookie that works where the app is shown.
-    fn cookie(&self, cookie: cookies::Jar) -> cookies::Jar {
+    fn cookie(&self, cookie: cookies::CookieSpec) -> cookies::CookieSpec {
         if self.is_framed() {
             cookie.framed()
         } else {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::http::HeaderMap;
 
-use super::host::Door;
+use super::host::AppHost;
 use crate::apps;
 use crate::protocol::ids::Digest;
 use crate::protocol::sites::{Audience, Visitor};
@@ -19,13 +19,13 @@ use crate::store::{AppRow, PassHolder};
 #[derive(Clone)]
 pub struct Visit {
     pub server: Arc<Server>,
-    pub host: Door,
+    pub host: AppHost,
     pub app: Arc<AppRow>,
     passes: Vec<String>,
 }
 
 impl Visit {
-    pub fn new(server: &Arc<Server>, host: Door, app: Arc<AppRow>, headers: &HeaderMap) -> Self {
+    pub fn new(server: &Arc<Server>, host: AppHost, app: Arc<AppRow>, headers: &HeaderMap) -> Self {
         let passes = [cookies::PASS, cookies::PASS.framed()]
             .iter()
             .filter_map(|cookie| cookie.read(&server.config, headers))
@@ -43,7 +43,7 @@ impl Visit {
     pub async fn admit(&self) -> Result<Option<Visitor>, ApiError> {
         let Self { server, app, .. } = self;
         let audience = audience(server, app);
-        let origin = self.host.venue(server, app);
+        let origin = self.host.app_origin(server, app);
         let mut admits_stranger = audience == Audience::Public;
 
         for pass in &self.passes {
@@ -71,7 +71,7 @@ impl Visit {
         if admits_stranger {
             return Ok(None);
         }
-        Err(ApiError::sign_in(match audience {
+        Err(ApiError::app_sign_in_required(match audience {
             Audience::Project => "only those who may see its project can open this app",
             Audience::Members | Audience::Public => "only members can open this app",
         }))

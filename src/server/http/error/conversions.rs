@@ -9,7 +9,7 @@ use crate::files::{FilesError, UpkeepError};
 use crate::intake::IntakeError;
 use crate::protocol::log::BatchError;
 use crate::protocol::runs::RecordingError;
-use crate::protocol::sites::NameError;
+use crate::protocol::sites::SiteNameError;
 use crate::store::{CommitError, StoreError};
 use crate::token::TokenError;
 
@@ -59,11 +59,11 @@ impl From<IntakeError> for ApiError {
     }
 }
 
-impl From<NameError> for ApiError {
-    fn from(error: NameError) -> Self {
+impl From<SiteNameError> for ApiError {
+    fn from(error: SiteNameError) -> Self {
         let error = match error {
-            NameError::Taken => Self::conflict("name_taken", error),
-            NameError::Form | NameError::Reserved => {
+            SiteNameError::Taken => Self::conflict("name_taken", error),
+            SiteNameError::Form | SiteNameError::Reserved => {
                 Self::new(StatusCode::BAD_REQUEST, "bad_name", error)
             }
         };

@@ -44,7 +44,7 @@ impl From<GitError> for ApiError {
                 )
                 .field("confirmUndo")
                 .details(undone),
-            GitError::Slow | GitError::Failed(_) => {
+            GitError::Timeout | GitError::Failed(_) => {
                 Self::new(StatusCode::BAD_GATEWAY, "git_failed", error)
             }
         }

@@ -13,12 +13,11 @@ use axum::http::StatusCode;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use serde::Serialize;
 
-use crate::protocol::api::{ErrorAnswer, ErrorDetail};
-use crate::protocol::text::sentence;
+use crate::protocol::api::{ErrorDetail, ErrorResponse};
+use crate::protocol::text::to_sentence;
 
 /// Why a feature is missing in path mode.
-// RENAME PATH_MODE_MESSAGE
-pub const PATH_MODE: &str = "apps share one origin on this server (preview.origin), so they can \
+pub const PATH_MODE_MESSAGE: &str = "apps share one origin on this server (preview.origin), so they can \
                              neither keep data nor be for members only";
 
 /// An error response: a status, a stable code, and a message that says what happened.
@@ -37,7 +36,7 @@ impl ApiError {
             status,
             detail: Box::new(ErrorDetail {
                 code: code.to_owned(),
-                message: sentence(&message.to_string()),
+                message: to_sentence(&message.to_string()),
                 hint: None,
                 field: None,
                 details: None,
@@ -57,8 +56,7 @@ impl ApiError {
     }
 
     /// Returns a 401 for an app's origin, which says where its visitors sign in.
-    // RENAME app_sign_in_required
-    pub fn sign_in(message: impl ToString) -> Self {
+    pub fn app_sign_in_required(message: impl ToString) -> Self {
         Self::unauthorized(message).hint("Sign in at /_auth/sign-in.")
     }
 
@@ -106,7 +104,7 @@ impl ApiError {
 
     /// Returns the error for a feature that path mode lacks.
     pub fn path_mode(status: StatusCode) -> Self {
-        Self::new(status, "path_mode", PATH_MODE)
+        Self::new(status, "path_mode", PATH_MODE_MESSAGE)
     }
 
     /// Returns the 503 for a failed dependency. The cause goes only to the log, since it may name
@@ -148,8 +146,7 @@ impl ApiError {
     }
 
     /// Replaces the status.
-    // RENAME with_status
-    pub fn status(self, status: StatusCode) -> Self {
+    pub fn with_status(self, status: StatusCode) -> Self {
         Self { status, ..self }
     }
 
@@ -164,7 +161,7 @@ impl IntoResponse for ApiError {
             self = self.header("www-authenticate", "Bearer");
         }
 
-        let body = Json(ErrorAnswer {
+        let body = Json(ErrorResponse {
             error: *self.detail,
         });
         (self.status, AppendHeaders(self.headers), body).into_response()

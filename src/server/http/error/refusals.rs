@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 
 use super::ApiError;
-use crate::protocol::data::DataRefusal;
+use crate::protocol::data::DocumentError;
 use crate::protocol::ids::now_millis;
 use crate::store::Refusal;
 
@@ -45,32 +45,36 @@ impl From<Refusal> for ApiError {
                 .hint("Use a new key for each request."),
             Refusal::ChannelFull(_) => error(StatusCode::PAYLOAD_TOO_LARGE, "channel_full")
                 .hint("An administrator can raise `channels.size_mb`."),
-            Refusal::Short(shortfall) => {
-                error(StatusCode::PAYMENT_REQUIRED, shortfall.purse.code())
+            Refusal::InsufficientBudget(shortfall) => {
+                error(StatusCode::PAYMENT_REQUIRED, shortfall.budget.code())
             }
             Refusal::Unpriced(_) => error(StatusCode::BAD_REQUEST, "unpriced_model"),
             Refusal::TokensSpent { .. } => error(StatusCode::PAYMENT_REQUIRED, "token_limit"),
             Refusal::Overdrawn(_) => Self::invalid(&message).field("usd"),
             Refusal::NotWaiting => error(StatusCode::CONFLICT, "not_waiting")
                 .hint("It was decided already, or has expired."),
-            Refusal::Fenced | Refusal::Repeated(_) | Refusal::Duplicate | Refusal::Blocked => {
+            Refusal::Fenced | Refusal::Repeated(_) | Refusal::Duplicate | Refusal::BudgetHeld => {
                 error(StatusCode::CONFLICT, "conflict").hint("Look at the run's status.")
             }
         }
     }
 }
 
-impl From<DataRefusal> for ApiError {
-    fn from(refusal: DataRefusal) -> Self {
+impl From<DocumentError> for ApiError {
+    fn from(refusal: DocumentError) -> Self {
         match refusal {
-            DataRefusal::Missing => Self::not_found("document"),
-            DataRefusal::NotCreator => Self::forbidden(refusal),
-            DataRefusal::Conflict(_) => Self::conflict("version_conflict", refusal)
+            DocumentError::Missing => Self::not_found("document"),
+            DocumentError::NotCreator => Self::forbidden(refusal),
+            DocumentError::Conflict(_) => Self::conflict("version_conflict", refusal)
                 .hint("Read it again, and make your change on top of that."),
-            DataRefusal::Invalid(_) => Self::invalid(refusal),
-            DataRefusal::TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", refusal),
-            DataRefusal::Full(_) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "data_full", refusal)
-                .hint("Its owner can delete documents in the Data tab."),
+            DocumentError::Invalid(_) => Self::invalid(refusal),
+            DocumentError::TooLarge => {
+                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", refusal)
+            }
+            DocumentError::Full(_) => {
+                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "data_full", refusal)
+                    .hint("Its owner can delete documents in the Data tab.")
+            }
         }
     }
 }

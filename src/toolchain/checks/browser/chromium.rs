@@ -35,7 +35,7 @@ pub fn find_browser(cache: &Path) -> Option<PathBuf> {
 
 /// Returns what a sandbox needs in order to run the Chromium at `program`.
 pub fn mount_browser(program: &Path) -> MountedBrowser {
-    let mut mounts = vec![Mount::Lasting(HOME)];
+    let mut mounts = vec![Mount::Persistent(HOME)];
     if Path::new(FONT_SETTINGS).exists() {
         mounts.push(Mount::ReadOnly(FONT_SETTINGS.into(), FONT_SETTINGS));
     }

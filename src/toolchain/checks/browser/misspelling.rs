@@ -57,7 +57,7 @@ pub async fn review(
             path: excused.path,
             line: excused.line,
             route: excused.route,
-            ..Problem::new(Severity::Error, "runtime_error", message).because(cause)
+            ..Problem::new(Severity::Error, "runtime_error", message).with_cause(cause)
         });
     }
 

@@ -16,7 +16,7 @@ use crate::files::Tree;
 use crate::limits;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::Problem;
-use crate::toolchain::{BuildError, Site, Target, Toolchain};
+use crate::toolchain::{BuildError, BuildTarget, BuiltSite, Toolchain};
 
 pub use self::chromium::find_browser;
 pub use self::site_server::{SiteServer, SiteUnderTest};
@@ -27,8 +27,7 @@ const JPEG_SIGNATURE: &[u8] = b"\xff\xd8";
 
 /// How much of a site the browser loads.
 #[derive(Clone, Copy)]
-// RENAME BrowserScope
-pub enum Sight<'a> {
+pub enum BrowserScope<'a> {
     /// The front page, these routes, and what they link to. The picture is a thumbnail of 640 by
     /// 400 pixels.
     Routes {
@@ -43,8 +42,7 @@ pub enum Sight<'a> {
 }
 
 /// What the browser found.
-// RENAME BrowserReport
-pub struct Tour {
+pub struct BrowserReport {
     pub problems: Vec<Problem>,
     /// A JPEG of the first page.
     pub picture: Option<Bytes>,
@@ -52,8 +50,7 @@ pub struct Tour {
 
 impl Toolchain {
     /// Returns why there can be no browser check, or `None` if there can be one.
-    // RENAME browser_unavailable_reason
-    pub fn lacks_browser(&self) -> Option<&'static str> {
+    pub fn browser_unavailable_reason(&self) -> Option<&'static str> {
         if !self.config.checks.browser {
             return Some("`checks.browser` is off");
         }
@@ -67,14 +64,13 @@ impl Toolchain {
     ///
     /// An app that exhausts or crashes the browser gets an error among its problems. A browser that
     /// does not work is an `Err`.
-    // RENAME check_in_browser
-    pub async fn tour(
+    pub async fn check_in_browser(
         &self,
-        target: Target<'_>,
-        site: &Site,
-        scope: Sight<'_>,
-    ) -> Result<Tour, BuildError> {
-        let _slot = self.slot().await;
+        target: BuildTarget<'_>,
+        site: &BuiltSite,
+        scope: BrowserScope<'_>,
+    ) -> Result<BrowserReport, BuildError> {
+        let _slot = self.take_slot().await;
         let attempt = self.run_visitor(target, site, scope).await?;
         if attempt.has_crashed() {
             self.load_control_page(target).await?;
@@ -83,7 +79,7 @@ impl Toolchain {
         let report = match attempt {
             Attempt::Finished(report) => report,
             Attempt::Interrupted { route, error } => {
-                return Ok(Tour {
+                return Ok(BrowserReport {
                     problems: vec![problems::interruption(route, &error)],
                     picture: None,
                 });
@@ -94,11 +90,11 @@ impl Toolchain {
         for finding in report.findings {
             problems.push(self.review_finding(finding, target, scope).await?);
         }
-        if matches!(scope, Sight::Routes { .. }) && !report.unvisited.is_empty() {
+        if matches!(scope, BrowserScope::Routes { .. }) && !report.unvisited.is_empty() {
             problems.push(problems::unvisited(&report.unvisited, report.broke_down));
         }
 
-        Ok(Tour {
+        Ok(BrowserReport {
             problems,
             picture: report.picture.as_deref().and_then(decode_picture),
         })
@@ -108,11 +104,12 @@ impl Toolchain {
     async fn review_finding(
         &self,
         finding: BrowserFinding,
-        target: Target<'_>,
-        scope: Sight<'_>,
+        target: BuildTarget<'_>,
+        scope: BrowserScope<'_>,
     ) -> Result<Problem, BuildError> {
         let problem = Problem::from(finding.finding);
-        let (Some(name), Sight::Routes { source, .. }) = (&finding.doubtful_name, scope) else {
+        let (Some(name), BrowserScope::Routes { source, .. }) = (&finding.doubtful_name, scope)
+        else {
             return Ok(problem);
         };
         Ok(misspelling::review(&self.files, source, target.template, problem, name).await?)
@@ -120,14 +117,17 @@ impl Toolchain {
 
     /// Fails if the browser cannot show the simplest page either, so that no app is blamed for a
     /// fault of the machine.
-    async fn load_control_page(&self, target: Target<'_>) -> Result<(), BuildError> {
-        let mut site = Site::default();
-        let path = ProjectPath::known("index.html");
+    async fn load_control_page(&self, target: BuildTarget<'_>) -> Result<(), BuildError> {
+        let mut site = BuiltSite::default();
+        let path = ProjectPath::from_static("index.html");
         self.files
             .write(&mut site.files, path, CONTROL_PAGE.into())
             .await?;
 
-        match self.run_visitor(target, &site, Sight::Page("/")).await? {
+        match self
+            .run_visitor(target, &site, BrowserScope::Page("/"))
+            .await?
+        {
             Attempt::Interrupted { error, .. } => Err(broken_browser(error)),
             attempt if attempt.has_crashed() => Err(broken_browser(
                 "it crashes or runs out of memory on any page",
@@ -140,6 +140,6 @@ impl Toolchain {
 /// Decodes a picture from the sandbox, if it is a JPEG of a reasonable size.
 fn decode_picture(base64: &str) -> Option<Bytes> {
     let bytes = BASE64_STANDARD.decode(base64).ok()?;
-    let is_valid = bytes.starts_with(JPEG_SIGNATURE) && bytes.len() <= limits::PICTURE_BYTES;
+    let is_valid = bytes.starts_with(JPEG_SIGNATURE) && bytes.len() <= limits::SCREENSHOT_BYTES;
     is_valid.then(|| bytes.into())
 }

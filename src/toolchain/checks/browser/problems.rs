@@ -2,7 +2,7 @@
 
 use crate::limits;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::sentence;
+use crate::protocol::text::to_sentence;
 use crate::sandbox::SandboxError;
 
 /// The code of a page that crashes the browser. `guest/visitor/judge/findings.ts` gives it too.
@@ -19,17 +19,18 @@ pub fn interruption(route: String, error: &SandboxError) -> Problem {
     let mut problem = match error {
         SandboxError::OutOfMemory(megabytes) => {
             let message = format!("The page {route} uses more than {megabytes} MB of memory.");
-            Problem::new(Severity::Error, OUT_OF_MEMORY, message).because(MEMORY_CAUSE)
+            Problem::new(Severity::Error, OUT_OF_MEMORY, message).with_cause(MEMORY_CAUSE)
         }
         SandboxError::TimedOut(seconds) => {
             let message = format!(
                 "The app's pages were still loading after {seconds} seconds, at the page {route}."
             );
-            Problem::new(Severity::Error, "out_of_time", message).because(TIME_CAUSE)
+            Problem::new(Severity::Error, "out_of_time", message).with_cause(TIME_CAUSE)
         }
         error => {
             let message = format!("the page {route} crashes the browser check: {error}");
-            Problem::new(Severity::Error, PAGE_CRASHES, sentence(&message)).because(MEMORY_CAUSE)
+            Problem::new(Severity::Error, PAGE_CRASHES, to_sentence(&message))
+                .with_cause(MEMORY_CAUSE)
         }
     };
 

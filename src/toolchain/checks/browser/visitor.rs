@@ -6,16 +6,16 @@ use std::{fs, io};
 use axum::Router;
 use tokio_util::sync::CancellationToken;
 
-use super::Sight;
+use super::BrowserScope;
 use super::chromium::{self, MountedBrowser, find_browser, mount_browser};
 use super::messages::{VisitorJob, VisitorReport};
 use super::problems::{OUT_OF_MEMORY, PAGE_CRASHES};
 use super::site_server::SiteUnderTest;
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 use crate::sandbox::{Program, SandboxError, Spec};
 use crate::toolchain::cache::temp::{LockedTempDir, remove_orphans};
 use crate::toolchain::workspace::{HOST_SOCKET_FOLDER, Role, Workspace};
-use crate::toolchain::{BuildError, Site, Target, Toolchain};
+use crate::toolchain::{BuildError, BuildTarget, BuiltSite, Toolchain};
 use crate::{config, limits};
 
 const VISITOR: Program<VisitorJob, VisitorReport> = guest!("visitor");
@@ -63,9 +63,9 @@ impl Toolchain {
     /// be an earlier job's.
     pub(super) async fn run_visitor(
         &self,
-        target: Target<'_>,
-        site: &Site,
-        scope: Sight<'_>,
+        target: BuildTarget<'_>,
+        site: &BuiltSite,
+        scope: BrowserScope<'_>,
     ) -> Result<Attempt, BuildError> {
         let Some(program) = find_browser(&self.cache) else {
             return Err(broken_browser("it has just been removed"));
@@ -92,7 +92,7 @@ impl Toolchain {
 
             let is_reused = workspace.is_reused;
             let never_began = result.is_err() && last_route.is_none();
-            if workspace.needs_another_try(&result) || (is_reused && never_began) {
+            if workspace.should_retry(&result) || (is_reused && never_began) {
                 continue;
             }
 
@@ -114,27 +114,27 @@ impl Toolchain {
     /// Prepares the site's server, with an empty data set.
     async fn serve_site(
         &self,
-        target: Target<'_>,
-        site: &Site,
-        scope: Sight<'_>,
+        target: BuildTarget<'_>,
+        site: &BuiltSite,
+        scope: BrowserScope<'_>,
     ) -> Result<ServedSite, BuildError> {
         let Some(server) = &self.site_server else {
             return Err(cannot_serve("this process serves no sites"));
         };
         let source = match scope {
-            Sight::Routes { source, .. } => source,
-            Sight::Page(_) | Sight::Nothing => &site.source,
+            BrowserScope::Routes { source, .. } => source,
+            BrowserScope::Page(_) | BrowserScope::Nothing => &site.source,
         };
 
         let data_folder = create_data_folder(&self.cache).map_err(cannot_serve)?;
         let server_failed = CancellationToken::new();
         let router = server.router(SiteUnderTest {
             files: site.files.clone(),
-            source_maps: site.maps.clone(),
+            source_maps: site.source_maps.clone(),
             rules: self.files.rules(source).await?,
             template: target.template,
-            origin: target.recipe.origin.clone(),
-            base: target.recipe.base.clone(),
+            origin: target.settings.origin.clone(),
+            base: target.settings.base.clone(),
             data_folder: data_folder.path().to_owned(),
             server_failed: server_failed.clone(),
         });
@@ -159,7 +159,7 @@ impl Toolchain {
         let timeout = config::seconds(self.config.sandbox.build_seconds);
 
         let mut last_route = None;
-        let mut on_route = |route: &str| last_route = Some(title(route, limits::PATH_BYTES));
+        let mut on_route = |route: &str| last_route = Some(single_line(route, limits::PATH_BYTES));
         let call = workspace
             .sandbox()
             .call_with_progress(&VISITOR, job, timeout, &mut on_route);
@@ -172,13 +172,18 @@ impl Toolchain {
     }
 }
 
-fn visitor_job(program: &Path, spec: &Spec, target: Target<'_>, scope: Sight<'_>) -> VisitorJob {
+fn visitor_job(
+    program: &Path,
+    spec: &Spec,
+    target: BuildTarget<'_>,
+    scope: BrowserScope<'_>,
+) -> VisitorJob {
     let mut job = VisitorJob {
         browser: program.to_string_lossy().into_owned(),
         home: chromium::HOME.to_owned(),
         socket: format!("{HOST_SOCKET_FOLDER}/socket"),
-        origin: target.recipe.origin.clone(),
-        base: target.recipe.base.clone(),
+        origin: target.settings.origin.clone(),
+        base: target.settings.base.clone(),
         routes: Vec::new(),
         max_routes: 1,
         memory_mb: spec.memory_mb,
@@ -187,14 +192,14 @@ fn visitor_job(program: &Path, spec: &Spec, target: Target<'_>, scope: Sight<'_>
     };
 
     match scope {
-        Sight::Routes { routes, .. } => {
+        BrowserScope::Routes { routes, .. } => {
             job.routes.push("/".to_owned());
             job.routes.extend_from_slice(routes);
             job.max_routes = limits::CHECKED_ROUTES;
             job.scale = THUMBNAIL_SCALE;
         }
-        Sight::Page(route) => job.routes.push(route.to_owned()),
-        Sight::Nothing => {}
+        BrowserScope::Page(route) => job.routes.push(route.to_owned()),
+        BrowserScope::Nothing => {}
     }
     job
 }

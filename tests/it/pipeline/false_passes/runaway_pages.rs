@@ -32,7 +32,7 @@ async fn a_page_that_exhausts_the_browsers_memory_is_sent_for_repair() {
             log.problems()
         );
 
-        let repair_prompt = kiln.model.told(kiln.model.calls() - 1);
+        let repair_prompt = kiln.model.last_message(kiln.model.calls() - 1);
         assert_has(&repair_prompt, "on the page /");
         assert_has(&repair_prompt, "very many canvases");
         assert_has(&kiln.visit(log.preview()).await, &format!("Fixed {number}"));

@@ -205,4 +205,3 @@ impl Output {
         serde_json::from_str(&self.ok().stdout).unwrap()
     }
 }
-

@@ -9,8 +9,7 @@ use tokio::sync::watch;
 use crate::support::Postgres;
 
 /// A proxy between a server and its database.
-// RENAME DatabaseProxy
-pub struct Cable {
+pub struct DatabaseProxy {
     /// The settings of a server that connects through the proxy.
     pub settings: String,
     connected: watch::Sender<bool>,
@@ -19,9 +18,9 @@ pub struct Cable {
 }
 
 /// An outage, which ends when this is dropped.
-pub struct Cut<'a>(&'a Cable);
+pub struct Cut<'a>(&'a DatabaseProxy);
 
-impl Cable {
+impl DatabaseProxy {
     /// Starts a proxy in front of `postgres`.
     pub async fn to(postgres: &Postgres) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

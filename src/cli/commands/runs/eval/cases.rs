@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::limits;
 use crate::protocol::projects::TEMPLATE_NAMES;
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 /// One prompt to build. Unknown fields are ignored, so a published set can be used as it is.
 #[derive(Debug, PartialEq, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Case {
 impl Case {
     /// Returns a short name for progress lines and the table.
     pub fn label(&self) -> String {
-        title(self.name.as_ref().unwrap_or(&self.prompt), 40)
+        single_line(self.name.as_ref().unwrap_or(&self.prompt), 40)
     }
 }
 

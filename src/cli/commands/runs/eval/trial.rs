@@ -14,11 +14,11 @@ use crate::client::Client;
 use crate::limits;
 use crate::protocol::billing::QuoteState;
 use crate::protocol::ids::{ProjectId, RunId};
-use crate::protocol::log::{Body, Status, UsageTotal};
+use crate::protocol::log::{EventBody, Status, UsageTotal};
 use crate::protocol::models::Model;
 use crate::protocol::projects::{NewProject, TEMPLATE_NAMES};
 use crate::protocol::runs::{NewMessage, Run};
-use crate::protocol::text::title;
+use crate::protocol::text::single_line;
 
 /// The failures that say nothing about the model, and would be the same for every prompt.
 const SETUP_FAILURES: [&str; 5] = [
@@ -109,7 +109,7 @@ async fn start_run(client: &Client, model: &Model, case: &Case) -> Result<Run> {
     let name = format!("Eval: {} ({})", case.label(), model.id);
     let template = case.template.as_deref().unwrap_or(TEMPLATE_NAMES[0]);
     let request = NewProject {
-        name: Some(title(&name, limits::NAME_CHARS)),
+        name: Some(single_line(&name, limits::NAME_CHARS)),
         template: Some(template.to_owned()),
         builder: None,
     };
@@ -133,16 +133,16 @@ async fn observe_run(client: &Client, id: &RunId) -> Result<Observed> {
     let mut events = pin!(client.follow_run(id));
     while let Some(received) = events.try_next().await? {
         match received.into_body() {
-            Some(Body::Report(_)) => after_report = true,
+            Some(EventBody::Report(_)) => after_report = true,
             // A model call that follows a report is a repair.
-            Some(Body::Usage(_)) if after_report => {
+            Some(EventBody::Usage(_)) if after_report => {
                 observed.repairs += 1;
                 after_report = false;
             }
-            Some(Body::Problem(problem)) if problem.code == "fallback_model" => {
+            Some(EventBody::Problem(problem)) if problem.code == "fallback_model" => {
                 observed.fell_back = true;
             }
-            Some(Body::Assets { quote }) if quote.state == QuoteState::Pending => {
+            Some(EventBody::Assets { quote }) if quote.state == QuoteState::Pending => {
                 let route = ["runs", id.as_str(), "decline"];
                 client.post::<Run>(&route, &json!({})).await?;
             }
