@@ -96,12 +96,10 @@ pub const SUBSCRIBE_TOKEN_TTL: Duration = Duration::from_secs(15 * 60);
 pub const PUBLISH_TOKEN_TTL: Duration = Duration::from_secs(5 * 60);
 /// How long a token is valid that a relay or the meter uses throughout a run.
 pub const RELAY_TOKEN_TTL: Duration = Duration::from_secs(75 * 60);
-/// How often expired channels are looked for. Together with [`EXPIRY_SLACK`], this is under the
-/// minute that docs/live.md promises.
+/// How often expired channels are looked for. This is under the minute that docs/live.md promises.
 pub const EXPIRY_INTERVAL: Duration = Duration::from_secs(55);
-/// How much later than necessary a channel's expiry may be set, so that it need not move with every
-/// event. It is never more than a hundredth of the channel's lifetime.
-pub const EXPIRY_SLACK: Duration = Duration::from_secs(4);
+/// The most connections that one sandbox may have open to the server. More wait to be accepted.
+pub const SANDBOX_CONNECTIONS: usize = 256;
 /// The most redirects that the edge follows for one request.
 pub const PROXY_REDIRECTS: usize = 5;
 

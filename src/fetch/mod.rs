@@ -6,12 +6,12 @@ mod dns;
 #[cfg(feature = "server")]
 mod html;
 #[cfg(feature = "server")]
+mod proxy_client;
+#[cfg(feature = "server")]
 mod reader;
 mod rules;
 #[cfg(feature = "server")]
 mod search;
-#[cfg(feature = "server")]
-mod verbatim;
 
 use std::time::Duration;
 
@@ -20,12 +20,12 @@ use bytes::Bytes;
 #[cfg(feature = "server")]
 pub use dns::txt_records;
 #[cfg(feature = "server")]
+pub use proxy_client::{ProxyClient, proxy_client};
+#[cfg(feature = "server")]
 pub use reader::PageReader;
 pub use rules::{ForbiddenUrl, UrlPermission, check_url, is_public};
 #[cfg(feature = "server")]
 pub use search::search;
-#[cfg(feature = "server")]
-pub use verbatim::{ProxyClient, proxy_client};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 

@@ -50,7 +50,7 @@ impl Pipeline<'_> {
             build.id
         );
 
-        let news = BuildEvent {
+        let build_event = BuildEvent {
             build_id: build.id.clone(),
             draft: false,
             version: Some(version),
@@ -58,7 +58,7 @@ impl Pipeline<'_> {
             manifest_url: Some(manifest_url),
         };
         let events = vec![
-            EventBody::Build(news).in_step(&build.step),
+            EventBody::Build(build_event).in_step(&build.step),
             EventBody::progress("The preview is ready").into(),
         ];
 

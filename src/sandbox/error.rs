@@ -16,6 +16,9 @@ pub enum SandboxError {
          Install it again, or check the [sandbox] settings"
     )]
     BrokenBrowser(String),
+    /// The server's own side of a browser check failed, which says nothing about the app.
+    #[error("the server could not serve the app to the browser check ({0}). Try again")]
+    CannotServe(String),
     #[error("it was stopped after {0} seconds")]
     TimedOut(u64),
     #[error("it was stopped for using more than {0} MB of memory")]
@@ -33,7 +36,10 @@ impl SandboxError {
     pub fn is_setup_error(&self) -> bool {
         matches!(
             self,
-            Self::Unavailable(_) | Self::NotIsolated(_) | Self::BrokenBrowser(_)
+            Self::Unavailable(_)
+                | Self::NotIsolated(_)
+                | Self::BrokenBrowser(_)
+                | Self::CannotServe(_)
         )
     }
 }

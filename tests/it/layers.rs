@@ -67,15 +67,17 @@ fn sources() -> Vec<Source> {
 }
 
 /// Returns each top-level module's layer, from the numbered table in ARCHITECTURE.md.
-fn layers() -> BTreeMap<&'static str, u32> {
+fn layers() -> BTreeMap<String, u32> {
+    let page = std::fs::read_to_string(src().with_file_name("ARCHITECTURE.md")).unwrap();
+
     let mut layers = BTreeMap::new();
-    for line in include_str!("../../ARCHITECTURE.md").lines() {
+    for line in page.lines() {
         let cells: Vec<_> = line.split('|').collect();
         if let ["", number, modules, ..] = cells[..]
             && let Ok(layer) = number.trim().parse()
         {
             let names = modules.split('`').skip(1).step_by(2);
-            layers.extend(names.map(|name| (name, layer)));
+            layers.extend(names.map(|name| (name.to_owned(), layer)));
         }
     }
     layers

@@ -72,24 +72,24 @@ impl Composer<'_> {
             }
         }
 
-        let mut news = Vec::new();
+        let mut updates = Vec::new();
         for (call, outcome) in last.results() {
             if !is_routine(outcome) {
-                news.push(labelled_result(call, outcome));
+                updates.push(labelled_result(call, outcome));
             }
         }
         if last.report.is_none()
             && let Some(report) = exchanges.iter().rev().find_map(|exchange| exchange.report)
         {
-            news.push(format!("The last checks had found:\n\n{report}"));
+            updates.push(format!("The last checks had found:\n\n{report}"));
         }
-        news.extend(self.follow_ups(exchanges));
+        updates.extend(self.follow_ups(exchanges));
 
         let steps = list_steps(exchanges, room / 5);
-        let news = clip_fairly(news, room * 3 / 4).join("\n\n");
+        let updates = clip_fairly(updates, room * 3 / 4).join("\n\n");
         let text = format!(
             "# Your work on it so far\n\n{steps}\n\nThe files above are as you left them. Go on \
-             from here; if nothing is left to do, say so in a sentence.\n\n{news}"
+             from here; if nothing is left to do, say so in a sentence.\n\n{updates}"
         );
 
         let mut blocks = vec![Block::Text { text }];

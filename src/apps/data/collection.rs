@@ -154,7 +154,7 @@ impl OpenCollection<'_> {
         }
 
         let collection = self.collection.clone();
-        let news = match event {
+        let stream_event = match event {
             DataEvent::Reset { .. } => DataStreamEvent::Reset {
                 collection: Some(collection),
             },
@@ -168,7 +168,7 @@ impl OpenCollection<'_> {
                 document: self.find_document(id).await?.map(Box::new),
             },
         };
-        Ok(Some(news))
+        Ok(Some(stream_event))
     }
 
     /// Fails unless at least some documents may be read.

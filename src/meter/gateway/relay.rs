@@ -16,13 +16,12 @@ use crate::llm::{GatewayError, LlmError};
 use crate::{fetch, limits};
 
 /// The provider's headers that a client acts on. The others may tell of the server's account.
-const FORWARDED_HEADERS: [&str; 6] = [
+const FORWARDED_HEADERS: [&str; 5] = [
     "content-type",
     "retry-after",
     "retry-after-ms",
     "x-should-retry",
     "request-id",
-    "x-request-id",
 ];
 /// The most names that the header `appkiln-removed` lists.
 const MAX_REMOVED_NAMES: usize = 20;

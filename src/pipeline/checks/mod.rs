@@ -247,14 +247,14 @@ impl Round<'_, '_> {
 
     /// Tells viewers that the draft has been built, before the browser check starts.
     async fn announce_draft_build(&self, id: &BuildId) -> Result<(), PipelineError> {
-        let news = BuildEvent {
+        let build_event = BuildEvent {
             build_id: id.clone(),
             draft: true,
             version: None,
             preview_url: None,
             manifest_url: None,
         };
-        let event = EventBody::Build(news).in_step(&self.step_id("build"));
+        let event = EventBody::Build(build_event).in_step(&self.step_id("build"));
 
         Ok(self
             .context

@@ -55,13 +55,13 @@ pub async fn run(
         return Err(PipelineError::failed("name_taken", message));
     }
 
-    let news = SiteEvent {
+    let published = SiteEvent {
         build_id: build.id.clone(),
         version,
         site_url: context.config.app_url(name),
     };
     let events = vec![
-        EventBody::Site(news).in_step(&build.step),
+        EventBody::Site(published).in_step(&build.step),
         EventBody::progress("The site is published").into(),
     ];
     effects.push(pipeline.store_build(build, version).await?);

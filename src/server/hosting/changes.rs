@@ -41,7 +41,7 @@ struct StreamParams {
 #[derive(Serialize)]
 struct Frame {
     #[serde(flatten)]
-    news: DataStreamEvent,
+    change: DataStreamEvent,
     seq: i64,
 }
 
@@ -135,8 +135,8 @@ impl ChangeStream {
                     self.send(Seq(event.seq.0 - 1), Some(RESET)).await?;
                 }
 
-                if let Some(news) = self.describe(&permissions, event).await.ok()? {
-                    self.send(event.seq, Some(news)).await?;
+                if let Some(change) = self.describe(&permissions, event).await.ok()? {
+                    self.send(event.seq, Some(change)).await?;
                 }
                 cursor = event.seq;
             }
@@ -174,9 +174,9 @@ impl ChangeStream {
     }
 
     /// Sends one event. Returns `None` if the visitor has left.
-    async fn send(&self, Seq(seq): Seq, news: Option<DataStreamEvent>) -> Option<()> {
-        let frame = match news {
-            Some(news) => format!("id: {seq}\ndata: {}\n\n", to_json(&Frame { news, seq })),
+    async fn send(&self, Seq(seq): Seq, change: Option<DataStreamEvent>) -> Option<()> {
+        let frame = match change {
+            Some(change) => format!("id: {seq}\ndata: {}\n\n", to_json(&Frame { change, seq })),
             None => format!("id: {seq}\n\n"),
         };
         self.frames.send(frame.into()).await.ok()

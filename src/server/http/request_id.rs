@@ -4,7 +4,6 @@ use std::hash::{BuildHasher, RandomState};
 
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue};
-use axum::response::Response;
 use tower::ServiceBuilder;
 use tower_http::request_id::{
     MakeRequestId, PropagateRequestIdLayer, RequestId, SetRequestIdLayer,
@@ -21,7 +20,6 @@ pub fn wrap(service: impl HttpService) -> impl HttpService {
         .map_request(remove_unloggable_id)
         .layer(SetRequestIdLayer::x_request_id(RandomId))
         .layer(PropagateRequestIdLayer::x_request_id())
-        .map_response(remove_upstream_id)
         .service(service)
 }
 
@@ -43,12 +41,6 @@ fn remove_unloggable_id(mut request: Request) -> Request {
     }
 
     request
-}
-
-/// Removes the id that the meter relays from a model's provider, so that ours takes its place.
-fn remove_upstream_id(mut response: Response) -> Response {
-    response.headers_mut().remove(HEADER);
-    response
 }
 
 #[derive(Clone)]

@@ -64,6 +64,10 @@ impl HostSocket {
     async fn serve(&self, router: Router) -> Infallible {
         let mut connections = JoinSet::new();
         loop {
+            if connections.len() >= limits::SANDBOX_CONNECTIONS {
+                connections.join_next().await;
+            }
+
             let Ok((stream, _)) = self.listener.accept().await else {
                 // The process is probably out of file descriptors, which may pass.
                 tokio::time::sleep(limits::POLL_INTERVAL).await;

@@ -193,7 +193,7 @@ fn missing_index() -> Problem {
 }
 
 fn crashed(reason: &str) -> Problem {
-    let message = to_sentence(&format!("the static checks broke off: {reason}"));
+    let message = to_sentence(&format!("the static checks stopped early: {reason}"));
     Problem::new(Severity::Error, "check_failed", message).with_cause(
         "The app has more code than can be read, such as generated files or copies of libraries.",
     )

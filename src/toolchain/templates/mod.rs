@@ -1,7 +1,7 @@
 //! The templates that projects start from, and which of their files belong to the toolchain.
 
 pub mod data_client;
-mod recognise;
+mod detect;
 
 use include_dir::{Dir, DirEntry, include_dir};
 
@@ -10,7 +10,7 @@ use crate::files::{Files, FilesError, Tree};
 use crate::protocol::projects::{ProjectPath, TEMPLATE_NAMES};
 
 pub use self::data_client::export_notices;
-pub use self::recognise::{detect_template, ignored_fields_note};
+pub use self::detect::{detect_template, ignored_fields_note};
 
 /// Every template. The first is the default.
 static TEMPLATES: [Template; 6] = [

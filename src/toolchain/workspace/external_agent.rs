@@ -62,7 +62,7 @@ impl Toolchain {
         let registry_socket = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
         let run_socket = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
         spec.mounts.push(registry_socket.mount("/run/registry"));
-        spec.mounts.push(run_socket.mount("/run/door"));
+        spec.mounts.push(run_socket.mount("/run/server"));
         let mut sandbox = Sandbox::start(engine, &spec).await?;
         add_default_variables(&mut session.job);
 
@@ -137,7 +137,7 @@ async fn prepare(sandbox: &mut Sandbox, files: &[(&str, String)]) -> Result<(), 
         .forward_port(registry_proxy::PORT, "/run/registry/socket")
         .await?;
     sandbox
-        .forward_port(RUN_ROUTES_PORT, "/run/door/socket")
+        .forward_port(RUN_ROUTES_PORT, "/run/server/socket")
         .await?;
     Ok(())
 }

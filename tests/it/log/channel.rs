@@ -288,13 +288,13 @@ async fn snapshots_cursors_spelling_retries_and_the_cap_hold_on_postgres() {
 #[tokio::test]
 async fn only_the_exact_ping_gets_a_pong_and_it_needs_no_database() {
     let postgres = Postgres::start();
-    let cable = DatabaseProxy::to(&postgres).await;
-    let edge = Edge::start(&cable.settings, &[]).await;
+    let proxy = DatabaseProxy::to(&postgres).await;
+    let edge = Edge::start(&proxy.settings, &[]).await;
     let mut viewer = edge.rt.watch("a", "").await;
     viewer.snapshot().await;
     edge.rt.publish("a", events(0..1)).await;
     viewer.next().await;
-    let cut = cable.cut();
+    let cut = proxy.cut();
 
     for text in [r#"{"type": "ping"}"#, "nonsense", r#"{"type":"ping"}"#] {
         viewer.0.send(text.into()).await.unwrap();

@@ -209,8 +209,8 @@ async fn operations_shows_a_missing_key_and_the_failures_of_side_calls_and_outsi
 #[tokio::test]
 async fn a_node_is_not_ready_while_its_database_is_away() {
     let postgres = Postgres::start();
-    let cable = DatabaseProxy::to(&postgres).await;
-    let kiln = Kiln::with(&cable.settings, []).await;
+    let proxy = DatabaseProxy::to(&postgres).await;
+    let kiln = Kiln::with(&proxy.settings, []).await;
     let readiness = async || get_json(&kiln.address, "/readyz").await;
 
     let (status, body) = readiness().await;
@@ -221,7 +221,7 @@ async fn a_node_is_not_ready_while_its_database_is_away() {
         ["database", "storage", "disk", "sandbox"]
     );
 
-    let cut = cable.cut();
+    let cut = proxy.cut();
     let (_, body) = poll_until(&readiness, |(status, _)| *status == 503).await;
     let failed_check = json!({"name": "database", "ok": false, "required": true});
     assert_eq!(body["checks"][0], failed_check);

@@ -33,7 +33,7 @@ pub use outside::{
 };
 pub use people::{PASSWORD, Person, secret, send_json};
 pub use serde_json::{Value, json};
-pub use services::cable::DatabaseProxy;
+pub use services::database_proxy::DatabaseProxy;
 pub use services::forge::{FORGE_TOKEN, Forge, git};
 pub use services::nginx::Nginx;
 pub use services::postgres::Postgres;

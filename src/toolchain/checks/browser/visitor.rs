@@ -222,7 +222,5 @@ pub fn broken_browser(reason: impl ToString) -> BuildError {
 }
 
 fn cannot_serve(reason: impl ToString) -> BuildError {
-    let reason = reason.to_string();
-    let message = format!("the browser check cannot serve the app ({reason})");
-    BuildError::Sandbox(SandboxError::Unavailable(message))
+    BuildError::Sandbox(SandboxError::CannotServe(reason.to_string()))
 }

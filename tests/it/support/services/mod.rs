@@ -1,6 +1,6 @@
 //! Real servers that a test starts on loopback.
 
-pub mod cable;
+pub mod database_proxy;
 pub mod forge;
 pub mod nginx;
 pub mod postgres;
