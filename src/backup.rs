@@ -163,7 +163,7 @@ impl Backup {
         let store = Store::open_sqlite(database).await?;
         store.check_integrity().await?;
         Ok(Self {
-            header: header,
+            header,
             store,
             blobs,
             file,
