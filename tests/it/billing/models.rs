@@ -177,7 +177,7 @@ async fn an_upgraded_server_keeps_its_default() {
     std::fs::remove_dir_all(kiln.home.path(".local/share/appkiln")).unwrap();
     let release = concat!(
         env!("CARGO_MANIFEST_DIR"),
-        "/tests/releases/0.1.0/home.tar.gz"
+        "/tests/releases/0.1.0-schema12/home.tar.gz"
     );
     let release = flate2::read::GzDecoder::new(std::fs::File::open(release).unwrap());
     tar::Archive::new(release)
