@@ -8,11 +8,11 @@ import { file, html } from './support/model'
 import { controls, projectApi } from './support/page'
 import { addTask, publishForMembers, TASK_RULES, TASKS_APP } from './support/tasks'
 
+test.use({ browserCheck: false })
+
 const APP = `import { useState } from 'react'
 import { useCollection, useVisitor } from '@/lib/useCollection'
 import { collection, signIn, type Doc } from '@/lib/collections'
-
-test.use({ browserCheck: false })
 
 type Task = { title: string; done: boolean }
 type Answer = { liked: boolean }
