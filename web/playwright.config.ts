@@ -11,7 +11,8 @@ export default defineConfig({
   outputDir: '../test-results',
   // Every test has a server of its own, so all can run side by side.
   fullyParallel: true,
-  workers: Math.min(availableParallelism(), 4),
+  // A test often waits for its server, so one more worker than cores keeps them busy.
+  workers: Math.min(availableParallelism() + 1, 4),
   forbidOnly: true,
   reporter: 'list',
   // These are reached only by a test that has failed.
