@@ -7,8 +7,6 @@ target=${CARGO_TARGET_DIR:-target}
 platform=$(rustc -vV | sed -n 's/^host: //p')
 version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 dist=$target/dist
-# Cargo would build the profile `dist` in that same folder.
-build=$target/dist-build
 rm -rf "$dist"
 
 # Takes the binary that was built last, and any other files.
@@ -16,7 +14,7 @@ pack() {
   name=$1-$version-$platform
   shift
   mkdir -p "$dist/$name/completions"
-  cp -R "$build/dist/appkiln" README.md LICENSE-MIT LICENSE-APACHE docs "$@" "$dist/$name"
+  cp -R "$target/release/appkiln" README.md LICENSE-MIT LICENSE-APACHE docs "$@" "$dist/$name"
   strip "$dist/$name/appkiln"
   for shell in bash zsh fish; do
     "$dist/$name/appkiln" completions $shell >"$dist/$name/completions/appkiln.$shell"
@@ -25,10 +23,10 @@ pack() {
   rm -r "${dist:?}/$name"
 }
 
-cargo build --profile dist --target-dir "$build" --locked --no-default-features
+cargo build --release --locked --no-default-features
 pack appkiln-client
 if [ "$(uname -s)" = Linux ]; then
-  cargo build --profile dist --target-dir "$build" --locked
+  cargo build --release --locked
   pack appkiln packaging
 fi
 cd "$dist"

@@ -17,9 +17,9 @@ mod web;
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
@@ -73,8 +73,6 @@ fn product_router(server: &Arc<Server>) -> Router {
     // The live channel has a CORS policy of its own.
     cors::allow_listed_origins(routes, &server.config)
         .merge(channel::router(server.realtime.clone()))
-        .layer(middleware::from_fn(security::reject_nul))
-        .layer(middleware::map_response(security::add_product_headers))
 }
 
 /// Serves one listener. With no `product`, every request is taken to be for an app.
@@ -127,7 +125,7 @@ async fn route_by_host(
         if needs_https && !PROBE_PATHS.contains(&request.uri().path()) {
             return security::redirect_to(&config.public_origin(), request.uri());
         }
-        return product.oneshot(request).await.into_response();
+        return serve_product(product, request).await;
     }
 
     let app_host = app_host.unwrap_or(AppHost::Shared);
@@ -135,4 +133,15 @@ async fn route_by_host(
         return security::redirect_to(&app_host.origin(config), request.uri());
     }
     hosting::serve(server, app_host, client, request).await
+}
+
+/// Answers a request on the product's own host.
+async fn serve_product(product: Router, request: Request) -> Response {
+    let mut response = match security::reject_nul(request.uri()) {
+        Ok(()) => product.oneshot(request).await.into_response(),
+        Err(error) => error.into_response(),
+    };
+    security::add_product_headers(response.headers_mut());
+
+    response
 }

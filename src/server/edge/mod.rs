@@ -8,9 +8,9 @@ mod upstream;
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use tower::ServiceExt;
 
@@ -38,8 +38,7 @@ pub async fn run(
     let router = meter::router(gateway, realtime.signer.clone())
         .merge(channel::router(realtime))
         .merge(health::liveness_router())
-        .fallback(async || ApiError::not_found("route"))
-        .layer(middleware::from_fn(security::reject_nul));
+        .fallback(async || ApiError::not_found("route"));
 
     let service =
         listen::service(move |peer, request| handle(router.clone(), proxy.clone(), peer, request));
@@ -56,8 +55,14 @@ async fn handle(
     let first_segment = request.uri().path().split('/').nth(1);
     let is_for_origin = first_segment.is_some_and(|segment| !OWN_SEGMENTS.contains(&segment));
 
-    match proxy {
-        Some(proxy) if is_for_origin => proxy.relay(peer, request).await.into_response(),
-        _ => router.oneshot(request).await.into_response(),
+    if let Some(proxy) = proxy
+        && is_for_origin
+    {
+        return proxy.relay(peer, request).await.into_response();
+    }
+
+    match security::reject_nul(request.uri()) {
+        Ok(()) => router.oneshot(request).await.into_response(),
+        Err(error) => error.into_response(),
     }
 }

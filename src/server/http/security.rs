@@ -1,8 +1,9 @@
 //! Protections that apply to every route: the redirect to HTTPS, security headers and a URL check.
+//!
+//! They are plain functions, because axum copies a route's whole stack of layers once for each layer
+//! that a request passes.
 
-use axum::extract::Request;
-use axum::http::{HeaderMap, HeaderValue, Uri, header};
-use axum::middleware::Next;
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::client::{Peer, is_trusted_proxy};
@@ -10,17 +11,23 @@ use super::error::ApiError;
 use crate::config::Config;
 
 /// Headers of every response on the product's host, unless the route has set its own.
-const PRODUCT_HEADERS: [(&str, &str); 5] = [
+static PRODUCT_HEADERS: [(HeaderName, HeaderValue); 5] = [
     (
-        "content-security-policy",
-        "default-src 'none'; frame-ancestors 'none'",
+        header::CONTENT_SECURITY_POLICY,
+        HeaderValue::from_static("default-src 'none'; frame-ancestors 'none'"),
     ),
-    ("x-frame-options", "DENY"),
-    ("referrer-policy", "no-referrer"),
-    ("cache-control", "no-store"),
+    (header::X_FRAME_OPTIONS, HeaderValue::from_static("DENY")),
+    (
+        header::REFERRER_POLICY,
+        HeaderValue::from_static("no-referrer"),
+    ),
+    (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
     // The browser sends the cookie when an app loads an image or a script from the product. This
     // keeps the app from using the response.
-    ("cross-origin-resource-policy", "same-origin"),
+    (
+        HeaderName::from_static("cross-origin-resource-policy"),
+        HeaderValue::from_static("same-origin"),
+    ),
 ];
 
 /// Returns whether a request reached a trusted proxy over plain HTTP, where HTTPS is expected.
@@ -45,26 +52,22 @@ pub fn redirect_to(origin: &str, uri: &Uri) -> Response {
     Redirect::permanent(&format!("{origin}{path}")).into_response()
 }
 
-/// Middleware that refuses a URL with a NUL in it, since PostgreSQL cannot even compare such text.
-pub async fn reject_nul(request: Request, next: Next) -> Response {
-    let path = request.uri().path_and_query();
+/// Refuses a URL with a NUL in it, since PostgreSQL cannot even compare such text.
+pub fn reject_nul(uri: &Uri) -> Result<(), ApiError> {
+    let path = uri.path_and_query();
     if path.is_some_and(|path| path.as_str().contains("%00")) {
-        return ApiError::invalid("the URL holds a NUL").into_response();
+        return Err(ApiError::invalid("the URL holds a NUL"));
     }
 
-    next.run(request).await
+    Ok(())
 }
 
-/// Middleware that adds [`PRODUCT_HEADERS`].
-pub async fn add_product_headers(mut response: Response) -> Response {
-    for (name, value) in PRODUCT_HEADERS {
-        response
-            .headers_mut()
-            .entry(name)
-            .or_insert(HeaderValue::from_static(value));
+/// Adds [`PRODUCT_HEADERS`].
+pub fn add_product_headers(headers: &mut HeaderMap) {
+    headers.reserve(PRODUCT_HEADERS.len());
+    for (name, value) in &PRODUCT_HEADERS {
+        headers.entry(name).or_insert(value.clone());
     }
-
-    response
 }
 
 /// Adds the headers that every response has, an app's too.
