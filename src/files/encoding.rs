@@ -35,7 +35,7 @@ pub enum Encoding {
 
 /// How much time to spend on compressing.
 #[derive(Clone, Copy)]
-pub enum Effort {
+enum Effort {
     /// For a result that is soon replaced.
     Quick,
     /// For a result that is kept.
@@ -62,7 +62,7 @@ impl Encoding {
     }
 
     /// Compresses bytes on a blocking thread.
-    pub async fn compress(self, bytes: Bytes, effort: Effort) -> Bytes {
+    async fn compress(self, bytes: Bytes, effort: Effort) -> Bytes {
         tokio::task::spawn_blocking(move || self.compress_blocking(&bytes, effort))
             .await
             .expect("compressing does not panic")

@@ -24,7 +24,7 @@ use crate::protocol::projects::{Match, Matches, ProjectPath, TreeError};
 use crate::protocol::text::{shorten, to_json};
 
 pub use self::collect::UpkeepError;
-pub use self::encoding::{Effort, Encoding};
+pub use self::encoding::Encoding;
 pub use self::merge::{LineMerge, Merge, merge_lines};
 pub use self::secrets::{Exposure, is_named_secret};
 pub use self::tree::{Entry, Tree};

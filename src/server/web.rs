@@ -1,30 +1,17 @@
 //! Serves the web app's files, which `build.rs` embeds in the binary.
 
-use std::collections::HashMap;
-use std::path::Path;
-use std::sync::{Arc, LazyLock};
-
-use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, Uri, header};
 use axum::response::{IntoResponse, Response};
-use include_dir::{Dir, File, include_dir};
-use parking_lot::Mutex;
-use tokio::sync::OnceCell;
+use include_dir::{Dir, include_dir};
 
 use super::http::error::ApiError;
 use super::http::files::{content_type, preferred_encoding};
 use super::state::ServerState;
 use crate::config::Config;
-use crate::files::{Effort, Encoding};
 
+/// The built files. Beside each text file are its compressed forms, named after their encodings.
 static FILES: Dir<'static> = include_dir!("$OUT_DIR/web");
-
-/// Each file's compressed forms, made when they are first asked for. Nothing is ever evicted, since
-/// the embedded files bound its size.
-static COMPRESSED: LazyLock<Mutex<CompressedFiles>> = LazyLock::new(Mutex::default);
-
-type CompressedFiles = HashMap<(&'static Path, Encoding), Arc<OnceCell<Bytes>>>;
 
 /// First path segments that are the server's own, now or later, and never a screen's.
 const RESERVED_SEGMENTS: [&str; 6] = ["api", "assets", "llm", "metrics", "readyz", "rt"];
@@ -69,10 +56,10 @@ pub async fn serve(
     ];
 
     if let Some(encoding) = preferred_encoding(&request_headers)
-        && Encoding::is_worthwhile(path, file.contents().len() as u64)
+        && let Some(compressed) = FILES.get_file(format!("{path}.{}", encoding.name()))
     {
         let content_encoding = [(header::CONTENT_ENCODING, encoding.name())];
-        return Ok((headers, content_encoding, compressed(file, encoding).await).into_response());
+        return Ok((headers, content_encoding, compressed.contents()).into_response());
     }
     Ok((headers, file.contents()).into_response())
 }
@@ -91,31 +78,4 @@ fn content_security_policy(config: &Config, frame_ancestors: &str) -> String {
          form-action 'self'; object-src 'none'",
         config.apps_source()
     )
-}
-
-/// Returns a file's compressed form. Requests that come while it is being made wait for it.
-async fn compressed(file: &'static File<'static>, encoding: Encoding) -> Bytes {
-    let key = (file.path(), encoding);
-    let cell = COMPRESSED.lock().entry(key).or_default().clone();
-
-    let compress = || encoding.compress(Bytes::from_static(file.contents()), Effort::Thorough);
-    cell.get_or_init(compress).await.clone()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_file_is_compressed_only_once() {
-        let file = FILES.get_file("index.html").unwrap();
-
-        let (first, concurrent) = tokio::join!(
-            compressed(file, Encoding::Brotli),
-            compressed(file, Encoding::Brotli)
-        );
-        let later = compressed(file, Encoding::Brotli).await;
-
-        assert_eq!([concurrent.as_ptr(), later.as_ptr()], [first.as_ptr(); 2]);
-    }
 }
