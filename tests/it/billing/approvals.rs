@@ -30,7 +30,7 @@ async fn start_with_assets(
         asset("images", 0.04),
         asset("speech", 15.0)
     );
-    let kiln = Kiln::with(&settings, replies).await;
+    let kiln = Kiln::without_browser(&settings, replies).await;
     kiln.admin().await.grant(5.0).await;
 
     (kiln, provider)

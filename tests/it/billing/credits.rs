@@ -7,7 +7,7 @@ use crate::support::*;
 #[tokio::test]
 async fn a_run_needs_credit_and_its_receipt_keeps_work_and_repair_apart() {
     let broken = Reply::text(file("index.html", "<h1>Hi</h1><script>let = (</script>"));
-    let kiln = Kiln::with(
+    let kiln = Kiln::without_browser(
         CREDITS,
         [broken, page("Fixed"), Reply::text("A better prompt")],
     )
@@ -50,7 +50,7 @@ async fn a_run_needs_credit_and_its_receipt_keeps_work_and_repair_apart() {
 
 #[tokio::test]
 async fn only_an_administrator_grants_and_a_repeated_grant_counts_once() {
-    let kiln = Kiln::with(CREDITS, []).await;
+    let kiln = Kiln::without_browser(CREDITS, []).await;
     let admin = kiln.admin().await;
     let path = "/users/owner@example.com/credits";
     assert_eq!(kiln.owner().post(path, json!({"usd": 5})).await.0, 403);
@@ -223,7 +223,7 @@ async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_
 
 #[tokio::test]
 async fn the_servers_monthly_budget_bounds_a_members_runs_together() {
-    let kiln = Kiln::with("[budgets]\nmonthly_usd = 0.0008", [Reply::text("Hi")]).await;
+    let kiln = Kiln::without_browser("[budgets]\nmonthly_usd = 0.0008", [Reply::text("Hi")]).await;
     let first = kiln.metered(5.0).await;
     let second = kiln.metered(5.0).await;
 

@@ -15,7 +15,7 @@ fn to_the_limit(request: &Value) -> Reply {
 }
 
 async fn fifty_calls_at_once_spend_the_balance_and_no_more(settings: String) {
-    let kiln = Kiln::with(&(settings + CREDITS), []).await;
+    let kiln = Kiln::without_browser(&(settings + CREDITS), []).await;
     kiln.model.rule(to_the_limit);
     let (_second, other) = kiln
         .home
@@ -55,7 +55,8 @@ async fn fifty_calls_at_once_on_postgres() {
 
 #[tokio::test]
 async fn a_stream_flows_before_it_ends_and_a_call_that_only_its_hold_blocks_waits() {
-    let kiln = Kiln::start([Reply::text("First").held(), Reply::text("Second")]).await;
+    let kiln =
+        Kiln::without_browser("", [Reply::text("First").held(), Reply::text("Second")]).await;
     let run = kiln.metered(0.02).await;
     let mut first = run.chat(1000).send().await.unwrap();
     assert_has(
@@ -79,7 +80,8 @@ async fn a_stream_flows_before_it_ends_and_a_call_that_only_its_hold_blocks_wait
 #[tokio::test]
 async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
     let long = Reply::text("word ".repeat(400));
-    let kiln = Kiln::start([long.clone().cut(), long.clone().held(), long.held()]).await;
+    let kiln =
+        Kiln::without_browser("", [long.clone().cut(), long.clone().held(), long.held()]).await;
     let run = kiln.metered(1.0).await;
     let start = async || {
         let mut response = run
@@ -131,7 +133,7 @@ async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
 
 async fn the_ledger_and_the_balance_agree_after_a_kill(settings: String) {
     let settings = format!("{NO_BROWSER}{settings}{CREDITS}[worker]\nlease_seconds = 2");
-    let mut kiln = Kiln::with(&settings, []).await;
+    let mut kiln = Kiln::without_browser(&settings, []).await;
     kiln.admin().await.grant(5.0).await;
     let run = kiln.metered(5.0).await;
     kiln.model.add(vec![Reply::text("Whole"); 5]);

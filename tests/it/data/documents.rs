@@ -22,7 +22,7 @@ async fn documents_on_postgres() {
 async fn a_document_is_kept_as_given_and_changes_only_from_the_version_that_was_read(
     settings: &str,
 ) {
-    let kiln = Kiln::with(settings, []).await;
+    let kiln = Kiln::without_browser(settings, []).await;
     let (_, app) = kiln.project_with_rules(json!({})).await;
     let visitor = kiln.owner().enter(&app).await;
     let fields = json!({
@@ -84,7 +84,7 @@ async fn lists_on_postgres() {
 }
 
 async fn lists_are_filtered_ordered_and_paged(settings: &str) {
-    let kiln = Kiln::with(settings, []).await;
+    let kiln = Kiln::without_browser(settings, []).await;
     let visitor = kiln.stranger(&kiln.project_with_rules(json!({"rows": "anyone"})).await.1);
     let long_text = |end: &str| json!("x".repeat(300) + end);
     let values = [
@@ -166,7 +166,7 @@ async fn lists_are_filtered_ordered_and_paged(settings: &str) {
 
 #[tokio::test]
 async fn each_rule_is_enforced_and_a_form_takes_what_it_does_not_show() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let rules = json!({
         "form": {"read": "members", "write": "anyone"},
         "notes": "creator",
@@ -241,7 +241,7 @@ async fn data_survives_a_kill_a_restore_and_a_republish_on_postgres() {
 }
 
 async fn data_survives(settings: &str) {
-    let mut kiln = Kiln::with(settings, []).await;
+    let mut kiln = Kiln::without_browser(settings, []).await;
     let (project, preview) = kiln.project_with_rules(json!({})).await;
     let site = kiln.site(&project, "tasks").await;
     let on_preview = kiln.owner().enter(&preview).await;

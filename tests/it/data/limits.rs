@@ -40,7 +40,7 @@ async fn limits_on_postgres() {
 
 async fn limits_are_exact_and_deleting_makes_room(settings: &str) {
     let settings = format!("{settings}\n[data]\ndocuments = 120\nsize_mb = 1");
-    let kiln = Kiln::with(&settings, []).await;
+    let kiln = Kiln::without_browser(&settings, []).await;
     let (project, app) = kiln.project_with_rules(json!({"open": "anyone"})).await;
     let data_path = format!("/projects/{project}/data/preview");
     let clear = async |name: &str| kiln.owner().delete(&format!("{data_path}/{name}")).await;
@@ -69,7 +69,7 @@ async fn limits_are_exact_and_deleting_makes_room(settings: &str) {
 
 #[tokio::test]
 async fn bad_documents_are_refused_and_a_flood_of_strangers_stops_no_member() {
-    let kiln = Kiln::with("[data]\nwrites_per_minute = 20", []).await;
+    let kiln = Kiln::without_browser("[data]\nwrites_per_minute = 20", []).await;
     let (project, app) = kiln
         .project_with_rules(json!({"form": {"write": "anyone"}}))
         .await;

@@ -17,7 +17,7 @@ fn describe(events: &[Value]) -> Vec<String> {
 
 #[tokio::test]
 async fn rules_hold_on_live_changes_and_a_stream_resumes() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let (project, app) = kiln
         .project_with_rules(
             json!({"form": {"write": "anyone"}, "notes": "creator", "wall": "anyone"}),
@@ -93,7 +93,7 @@ async fn rules_hold_on_live_changes_and_a_stream_resumes() {
 async fn a_change_on_one_node_reaches_a_reader_on_another() {
     let postgres = Postgres::start();
     let settings = postgres.settings() + "public_url = 'http://localhost:7700'";
-    let kiln = Kiln::with(&settings, []).await;
+    let kiln = Kiln::without_browser(&settings, []).await;
     let (_, app) = kiln.project_with_rules(json!({})).await;
     let writer = kiln.owner().enter(&app).await;
 
@@ -107,7 +107,7 @@ async fn a_change_on_one_node_reaches_a_reader_on_another() {
 
 #[tokio::test]
 async fn a_reader_whose_place_is_no_longer_in_the_log_is_told_to_start_over() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let (project, app) = kiln.project_with_rules(json!({"a": "anyone"})).await;
     let clear_url = format!(
         "http://{}/api/v1/projects/{project}/data/preview/b",

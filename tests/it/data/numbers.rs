@@ -20,7 +20,7 @@ async fn response_text(request: RequestBuilder) -> String {
 
 #[tokio::test]
 async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_change() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let (project, app) = kiln.project_with_rules(json!({"rows": "anyone"})).await;
     let visitor = kiln.stranger(&app);
     let stream = visitor
@@ -91,7 +91,7 @@ async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_chang
 
 #[tokio::test]
 async fn a_filter_tells_a_long_number_from_its_neighbours() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let (_, app) = kiln.project_with_rules(json!({"rows": "anyone"})).await;
     let visitor = kiln.stranger(&app);
     let create = async |name: &str, n: &str| {

@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[tokio::test]
 async fn the_owner_browses_changes_and_deletes_whatever_the_rules_say() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let (project, app) = kiln
         .project_with_rules(json!({"notes": "creator", "unused": "anyone"}))
         .await;
@@ -55,7 +55,7 @@ async fn the_owner_browses_changes_and_deletes_whatever_the_rules_say() {
 
 #[tokio::test]
 async fn an_export_is_whole_and_its_csv_holds_no_formula() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let (project, app) = kiln
         .project_with_rules(json!({"form": {"write": "anyone"}}))
         .await;

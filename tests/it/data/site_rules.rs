@@ -16,7 +16,7 @@ async fn publish_rules(kiln: &Kiln, project: &str, rules: Value) -> Log {
 
 #[tokio::test]
 async fn no_way_back_to_an_older_version_opens_private_documents() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let (project, _) = kiln.project_with_rules(json!({"posts": "anyone"})).await;
     let project_path = format!("/projects/{project}");
     let site = kiln.site(&project, "notes").await;
@@ -93,7 +93,7 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
 
 #[tokio::test]
 async fn only_a_publication_that_opens_stored_documents_needs_confirming() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let (project, _) = kiln
         .project_with_rules(json!({"answers": "members", "empty": "creator", "posts": "anyone"}))
         .await;
@@ -118,7 +118,7 @@ async fn only_a_publication_that_opens_stored_documents_needs_confirming() {
 
 #[tokio::test]
 async fn a_document_that_is_stored_while_the_version_waits_to_be_built_stops_the_publication() {
-    let mut kiln = Kiln::start([]).await;
+    let mut kiln = Kiln::without_browser("", []).await;
     let (project, _) = kiln.project_with_rules(json!({"notes": "creator"})).await;
     kiln.site(&project, "notes").await;
     kiln.save(&project, "data.json", r#"{"notes": "anyone"}"#)

@@ -189,7 +189,7 @@ async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_cl
 #[tokio::test]
 async fn a_pull_that_is_repeated_under_its_key_gives_its_first_run() {
     let forge = Forge::start().await;
-    let kiln = Kiln::with(&forge.allowed(), []).await;
+    let kiln = Kiln::without_browser(&forge.allowed(), []).await;
     let project = prepare_project(&forge, &kiln).await;
     let url = forge.create("team/app", true);
     kiln.cli(&format!("git connect {project} {url}")).await.ok();
@@ -252,7 +252,7 @@ async fn a_repository_with_its_own_history_is_pulled_first_and_each_member_uses_
 #[tokio::test]
 async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_not_saved() {
     let forge = Forge::start().await;
-    let kiln = Kiln::with(&forge.as_github(), []).await;
+    let kiln = Kiln::without_browser(&forge.as_github(), []).await;
     assert_has(
         &Home::finish(&mut kiln.client(&["git", "login"]), "wrong")
             .await

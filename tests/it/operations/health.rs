@@ -37,7 +37,7 @@ async fn metrics_and_the_administrators_page_tell_of_the_work_and_nothing_of_its
         page("Held").held(),
     ];
     let settings = format!("metrics_token = '{METRICS_TOKEN}'\n[worker]\nconcurrency = 1");
-    let kiln = Kiln::with(&settings, replies).await;
+    let kiln = Kiln::without_browser(&settings, replies).await;
     let project = kiln.project("vanilla").await;
     let admin = kiln.admin().await;
 
@@ -110,7 +110,7 @@ async fn operations_says_which_model_and_whose_key_failed_in_the_providers_words
         Reply::raw(format!("data: {in_mid_stream}\n\n")),
         Reply::error(400, "This content is not allowed: Falcon merger"),
     ];
-    let kiln = Kiln::start(replies).await;
+    let kiln = Kiln::without_browser("", replies).await;
     let admin = kiln.admin().await;
     let project = kiln.project("vanilla").await;
 
@@ -167,7 +167,7 @@ async fn operations_shows_a_models_failure_that_the_fallback_model_covered() {
         Reply::error(402, "Your credit balance is too low"),
         Reply::text("Done."),
     ];
-    let kiln = Kiln::with("fallback_model = 'anthropic'", replies).await;
+    let kiln = Kiln::without_browser("fallback_model = 'anthropic'", replies).await;
     kiln.ask(&kiln.project("vanilla").await)
         .await
         .ended("succeeded", "no_changes");
@@ -183,8 +183,11 @@ async fn operations_shows_a_models_failure_that_the_fallback_model_covered() {
 
 #[tokio::test]
 async fn operations_shows_a_missing_key_and_the_failures_of_side_calls_and_outside_agents() {
-    let mut kiln =
-        Kiln::start([Reply::error(401, "Expired"), Reply::error(403, "Forbidden")]).await;
+    let mut kiln = Kiln::without_browser(
+        "",
+        [Reply::error(401, "Expired"), Reply::error(403, "Forbidden")],
+    )
+    .await;
     let (status, _) = kiln.post("/enhance", json!({"content": "A timer"})).await;
     assert_eq!(status, 502);
     assert_eq!(read(kiln.metered(1.0).await.chat(100)).await.0, 403);
@@ -210,7 +213,7 @@ async fn operations_shows_a_missing_key_and_the_failures_of_side_calls_and_outsi
 async fn a_node_is_not_ready_while_its_database_is_away() {
     let postgres = Postgres::start();
     let proxy = DatabaseProxy::to(&postgres).await;
-    let kiln = Kiln::with(&proxy.settings, []).await;
+    let kiln = Kiln::without_browser(&proxy.settings, []).await;
     let readiness = async || get_json(&kiln.address, "/readyz").await;
 
     let (status, body) = readiness().await;

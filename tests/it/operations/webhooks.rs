@@ -62,7 +62,8 @@ impl Receiver {
 
 #[tokio::test]
 async fn each_webhook_is_told_what_it_asked_for_and_nothing_of_the_content() {
-    let kiln = Kiln::with(CREDITS, [page("One"), Reply::error(400, "A secret fault")]).await;
+    let kiln =
+        Kiln::without_browser(CREDITS, [page("One"), Reply::error(400, "A secret fault")]).await;
     let admin = kiln.admin().await;
     let all = Receiver::start(&[]).await;
     let failures = Receiver::start(&[]).await;
@@ -118,7 +119,7 @@ async fn each_webhook_is_told_what_it_asked_for_and_nothing_of_the_content() {
 async fn a_delivery_is_tried_again_after_a_crash_and_a_new_key_under_the_same_id() {
     let old_key = "ab".repeat(32);
     let new_key = "cd".repeat(32);
-    let mut kiln = Kiln::with(&format!("secret_key = '{old_key}'"), [page("One")]).await;
+    let mut kiln = Kiln::without_browser(&format!("secret_key = '{old_key}'"), [page("One")]).await;
     let receiver = Receiver::start(&[307]).await;
     let admin = kiln.admin().await;
     let (_, webhook) = admin.post("/webhooks", json!({"url": receiver.url})).await;
@@ -160,7 +161,7 @@ async fn a_delivery_is_tried_again_after_a_crash_and_a_new_key_under_the_same_id
 
 #[tokio::test]
 async fn the_command_adds_tests_lists_and_removes_and_bad_ones_are_refused() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let receiver = Receiver::start(&[204, 500, 500, 500]).await;
     let add = ["webhooks", "add", &receiver.url, "--event", "run.waiting"];
     let secret = kiln.home.run(&add).await.ok().stdout;

@@ -5,7 +5,7 @@ use crate::support::*;
 #[tokio::test]
 async fn a_save_is_built_while_another_members_hanging_builds_have_every_slot() {
     // The hanging builds outlast the test.
-    let kiln = Kiln::with(
+    let kiln = Kiln::without_browser(
         "[worker]\nbuilds = 1\nconcurrency = 4\n[sandbox]\nbuild_seconds = 3000",
         [],
     )

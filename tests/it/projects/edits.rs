@@ -12,7 +12,7 @@ fn put(kiln: &Kiln, project: &str, path: &str, content: &str) -> reqwest::Reques
 
 #[tokio::test]
 async fn a_save_is_a_version_with_a_diff_and_saving_over_a_newer_one_is_a_conflict() {
-    let kiln = Kiln::start([page("One")]).await;
+    let kiln = Kiln::without_browser("", [page("One")]).await;
     let project = kiln.project("vanilla").await;
 
     kiln.ask(&project).await;

@@ -39,9 +39,11 @@ impl Agent {
 #[tokio::test]
 async fn another_agent_creates_builds_waits_reads_and_publishes() {
     let source = "<!doctype html><h1>Café</h1>\n";
-    let kiln =
-        Kiln::start([Reply::text(format!("Here it is.\n{}", file("index.html", source))).held()])
-            .await;
+    let kiln = Kiln::without_browser(
+        "",
+        [Reply::text(format!("Here it is.\n{}", file("index.html", source))).held()],
+    )
+    .await;
     let mut agent = Agent::of(&kiln);
     let tools = agent.0.ask(json!({})).await["tools"].clone();
     assert!(

@@ -30,7 +30,7 @@ impl Asset {
             "<a href={url}>Data</a>",
         );
         let reply = Reply::text(file("src/data.txt", &content) + &page);
-        let kiln = Kiln::with(&format!("{SETTINGS}\n{preview_settings}"), [reply]).await;
+        let kiln = Kiln::without_browser(&format!("{SETTINGS}\n{preview_settings}"), [reply]).await;
 
         let project = kiln.public_project("vite-react").await;
         let log = kiln.ask(&project).await;
