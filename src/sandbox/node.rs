@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use nodejs_semver::{Range, Version};
 use tokio::process::Command;
+use tokio::sync::OnceCell;
 
 use super::SandboxError;
 
@@ -13,8 +14,13 @@ pub const CACHED_NODE_BIN: &str = "toolchains/node/bin";
 const SUPPORTED_VERSIONS: &str = "^20.19.0 || >=22.12.0";
 
 /// Returns the real path of the first supported Node.js: the one that `make setup` put in the
-/// cache, or else one on `PATH`.
+/// cache, or else one on `PATH`. Searching starts each candidate, so a success is remembered.
 pub async fn find_node(cache: &Path) -> Result<PathBuf, SandboxError> {
+    static FOUND: OnceCell<PathBuf> = OnceCell::const_new();
+    FOUND.get_or_try_init(|| search(cache)).await.cloned()
+}
+
+async fn search(cache: &Path) -> Result<PathBuf, SandboxError> {
     let mut candidates = vec![cache.join(CACHED_NODE_BIN).join("node")];
     if let Ok(on_path) = which::which_all("node") {
         candidates.extend(on_path);
