@@ -18,7 +18,7 @@ async fn open(visitor: &Visitor, path: &str) -> reqwest::Response {
 
 #[tokio::test]
 async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner_says_otherwise() {
-    let kiln = Kiln::without_browser("", [page("Ours")]).await;
+    let kiln = Kiln::start([page("Ours")]).await;
     let project = kiln.project("vanilla").await;
     let member = kiln.member("other@example.com").await;
 
