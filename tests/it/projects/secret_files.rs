@@ -66,7 +66,7 @@ fn assert_clean(what: &str, bytes: impl AsRef<[u8]>) {
 
 #[tokio::test]
 async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_them() {
-    let kiln = Kiln::without_browser("", []).await;
+    let kiln = Kiln::start([]).await;
 
     let (project, log) = kiln.import(archive_with_secrets()).await;
     let base = format!("/projects/{project}");
@@ -184,15 +184,12 @@ async fn a_model_can_neither_read_nor_destroy_a_secret() {
             json!({"path": "about.html", "content": "<!doctype html><h1>About</h1>"}),
         );
 
-    let kiln = Kiln::without_browser(
-        "",
-        [
-            prying,
-            Reply::text("Done"),
-            Reply::text("Done"),
-            Reply::text("Done"),
-        ],
-    )
+    let kiln = Kiln::start([
+        prying,
+        Reply::text("Done"),
+        Reply::text("Done"),
+        Reply::text("Done"),
+    ])
     .await;
 
     let (project, _) = kiln.import(archive_with_secrets()).await;

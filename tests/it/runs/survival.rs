@@ -57,7 +57,7 @@ struct Outcome {
 ///
 /// The browser check is on, because some kills must land in the middle of it.
 async fn run_killed(points: Vec<(u64, Duration)>) -> Outcome {
-    let mut kiln = Kiln::without_browser("[worker]\nlease_seconds = 1", []).await;
+    let mut kiln = Kiln::with("[worker]\nlease_seconds = 1", []).await;
     kiln.model.rule(reply_for_turn);
     let project = kiln.project("vanilla").await;
     let run = kiln.send(&project).await;
@@ -242,7 +242,7 @@ async fn a_cancel_reaches_a_worker_that_hears_no_hints() {
 
 #[tokio::test]
 async fn a_drain_responds_to_a_client_that_waits_for_an_improved_prompt() {
-    let kiln = Kiln::without_browser("", [Reply::text("A shop").held()]).await;
+    let kiln = Kiln::start([Reply::text("A shop").held()]).await;
     let drain = async {
         until("it is under way", || kiln.model.calls() == 1).await;
         signal(&kiln.server, Signal::TERM);
