@@ -19,7 +19,7 @@ use crate::protocol::log::{Event, EventBody, RunToken};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::MirrorStatus;
 use crate::protocol::text::root_cause;
-use crate::{config, fetch, limits};
+use crate::{fetch, limits};
 
 /// The path prefix of the API.
 pub const API_ROOT: &[&str] = &["api", "v1"];
@@ -78,15 +78,10 @@ pub enum ClientError {
 }
 
 impl Client {
-    /// Creates a client for the server at `base`. A local server is never reached through a proxy.
+    /// Creates a client for the server at `base`.
     pub fn new(base: Url, token: String) -> reqwest::Result<Self> {
-        let mut builder = fetch::client();
-        if config::is_local(&base) {
-            builder = builder.no_proxy();
-        }
-
         Ok(Self {
-            http: builder.build()?,
+            http: fetch::client().build()?,
             base,
             token: Arc::new(RwLock::new(token)),
         })

@@ -218,6 +218,10 @@ pub const MODEL_START_TIMEOUT: Duration = Duration::from_secs(600);
 pub const MODEL_STALL_TIMEOUT: Duration = Duration::from_secs(180);
 /// The time that a run gets after its deadline, to show a usable draft.
 pub const RUN_GRACE_PERIOD: Duration = Duration::from_secs(30);
+/// The largest price list. LiteLLM's has about 6 MB.
+pub const PRICE_LIST_BYTES: usize = 32 * MIB;
+/// How long a price list may take to download.
+pub const PRICE_DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// How many replies may reach the output limit before the run fails.
 pub const CUT_REPLIES: usize = 3;
 /// How many replies may make no progress before the run fails.

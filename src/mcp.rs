@@ -56,6 +56,8 @@ struct SendMessageArgs {
     content: String,
     /// One of the server's models, if not its default.
     model: Option<String>,
+    /// How hard the model thinks: `low`, `medium`, `high` or `max`.
+    effort: Option<String>,
     /// The most that the run may spend, in dollars.
     budget_usd: Option<f64>,
 }
@@ -169,6 +171,7 @@ impl McpServer {
         let body = json!({
             "content": args.content,
             "model": args.model,
+            "effort": args.effort,
             "budgetUsd": args.budget_usd,
         });
 

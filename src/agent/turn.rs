@@ -60,6 +60,9 @@ pub struct Reply {
     /// The id of the model that replied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// The digest of the prompt that it answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<Digest>,
     /// Whether the reply was stopped for repeating itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub looped: bool,
@@ -222,7 +225,7 @@ impl<'a> Exchange<'a> {
 
     /// Returns whether the reply was stopped before its end.
     pub fn was_cut(&self) -> bool {
-        self.reply.finish == FinishReason::Length
+        self.reply.finish.is_cut()
     }
 
     /// Returns whether the checks found something to fix in the draft `tree` after this reply.

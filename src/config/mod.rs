@@ -23,7 +23,7 @@ use url::Url;
 use crate::protocol::models::ModelSettings;
 use crate::protocol::sites::{AppKind, Audience};
 
-pub use self::addresses::{is_local, is_origin};
+pub use self::addresses::is_origin;
 pub use self::folders::Folders;
 pub use self::load::{ConfigError, load};
 pub use self::money::{AssetModel, Assets, Budgets, Credits, OutsideAgent};

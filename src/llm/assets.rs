@@ -63,6 +63,7 @@ impl Endpoint {
     async fn post(&self, path: &str, json: &Value) -> Result<Bytes, LlmError> {
         let request = self
             .request(Method::POST, path)
+            .await?
             .json(json)
             .timeout(limits::MODEL_START_TIMEOUT);
         let mut response = self.send(request).await?;

@@ -9,11 +9,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::providers::{self, Codec};
+use super::providers::{self, Codec, vertex};
 use super::stream::Timeouts;
 use super::{ExternalRequest, LlmError, Provider, ReplyStream, Request, error};
 use crate::limits;
-use crate::protocol::models::ModelSettings;
+use crate::protocol::models::{ModelSettings, ProviderId, is_account_header};
 use crate::protocol::text::{root_cause, shorten};
 
 /// A model that is ready to be called.
@@ -28,27 +28,32 @@ impl Endpoint {
     /// Calls the model, and returns its reply as a stream.
     pub async fn stream(&self, request: &Request) -> Result<ReplyStream, LlmError> {
         let codec = self.codec();
-        let http_request = self
-            .request(Method::POST, &codec.stream_path(&self.settings))
-            .query(codec.stream_query())
-            .json(&codec.encode(&self.settings, request));
+        let path = codec.stream_path(&self.settings);
+        let body = codec.encode(&self.settings, request);
+        let http_request = self.model_request(&path, &body, HeaderMap::new()).await?;
 
-        let response = match self.send(http_request).await {
+        let response = match self.send(http_request.query(codec.stream_query())).await {
             Ok(response) => response,
-            Err(error) if request.has_image() => return Err(error.attribute_to_image()),
-            Err(error) => return Err(error),
+            Err(error) => {
+                let error = error.attribute_to_thinking(request.thinking);
+                if request.has_image() {
+                    return Err(error.attribute_to_image());
+                }
+                return Err(error);
+            }
         };
 
         let content_type = response.headers().get(CONTENT_TYPE);
         if let Some(Ok(content_type)) = content_type.map(|value| value.to_str())
-            && (content_type.contains("json") || content_type.contains("html"))
+            && !codec.streams_json_lines()
+            && (content_type.contains("/json") || content_type.contains("html"))
         {
             return Err(LlmError::Malformed(format!("it is {content_type}")));
         }
 
         Ok(ReplyStream::from_response(
             response,
-            self.settings.api,
+            codec,
             self.timeouts(),
             self.key.clone(),
         ))
@@ -71,12 +76,11 @@ impl Endpoint {
             .filter(|(name, value)| is_forwarded_parameter(name, value))
             .collect();
 
-        let http_request = self
-            .request(Method::POST, &request.route.upstream_path(&self.settings))
+        let path = request.route.upstream_path(&self.settings);
+        let http_request = self.model_request(&path, request.body(), headers).await?;
+        let http_request = http_request
             .query(&query)
-            .headers(headers)
-            .header("accept-encoding", "identity")
-            .json(request.body());
+            .header("accept-encoding", "identity");
 
         match timeout(limits::MODEL_START_TIMEOUT, http_request.send()).await {
             Ok(Ok(response)) => Ok(response),
@@ -88,26 +92,16 @@ impl Endpoint {
         }
     }
 
-    /// Returns the names of the models that the provider offers.
-    pub async fn list_models(&self) -> Result<Vec<String>, LlmError> {
-        let codec = self.codec();
-        let request = self.request(Method::GET, codec.models_path());
-        let body = read_body(self.send(request).await?, limits::REPLY_BYTES).await;
-
-        let listing: Value = serde_json::from_slice(&body)
-            .map_err(|error| LlmError::Malformed(error.to_string()))?;
-        Ok(codec.model_names(&listing))
-    }
-
     /// Replaces the key wherever it occurs in a body. Some servers quote the key that they refuse.
     pub fn redact_key(&self, body: Bytes) -> Bytes {
-        let Some(key) = &self.key else {
-            return body;
-        };
+        let key = self.key.iter().map(ExposeSecret::expose_secret);
 
-        let text = String::from_utf8_lossy(&body);
-        if text.contains(key.expose_secret()) {
-            return text.replace(key.expose_secret(), "[key]").into();
+        let mut body = body;
+        for secret in key.chain(self.settings.headers.secret_values()) {
+            let text = String::from_utf8_lossy(&body);
+            if text.contains(secret) {
+                body = text.replace(secret, "[key]").into();
+            }
         }
         body
     }
@@ -119,7 +113,7 @@ impl Endpoint {
         body: Bytes,
         retry_after: Option<Duration>,
     ) -> LlmError {
-        let body: Value = serde_json::from_slice(&self.redact_key(body)).unwrap_or_default();
+        let body = error::parse_body(&self.redact_key(body));
         let reason = error::message_in(&body)
             .or(status.canonical_reason())
             .unwrap_or_default();
@@ -129,16 +123,58 @@ impl Endpoint {
         LlmError::classify(status.as_u16().into(), &body, message, retry_after)
     }
 
-    /// Starts a request to a path under the model's base URL, with the key in its headers.
-    pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    /// Starts a request with the key and the model's headers. `path` is under the model's base URL
+    /// or, if it starts with a slash, beside the `/v1` at that URL's end.
+    pub(super) async fn request(
+        &self,
+        method: Method,
+        path: &str,
+    ) -> Result<RequestBuilder, LlmError> {
         // A base URL may have a query, which must stay at the end.
         let base_url = Provider::base_url_of(&self.settings);
         let (base, query) = base_url.split_at(base_url.find('?').unwrap_or(base_url.len()));
-        let url = format!("{}/{path}{query}", base.trim_end_matches('/'));
+        let base = base.trim_end_matches('/');
+        let url = if path.starts_with('/') {
+            format!("{}{path}{query}", base.trim_end_matches("/v1"))
+        } else {
+            format!("{base}/{path}{query}")
+        };
 
+        let mut request = self.http.request(method, url);
         let key = self.key.as_ref().map(ExposeSecret::expose_secret);
-        self.codec()
-            .add_headers(self.http.request(method, url), key)
+        request = match key {
+            Some(key) if self.is_on_vertex() => request.bearer_auth(vertex::token(key).await?),
+            _ => self.codec().add_headers(request, key),
+        };
+
+        let mut headers = HeaderMap::new();
+        for (name, value) in self.settings.headers.iter() {
+            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), value.try_into()) {
+                headers.insert(name, value);
+            }
+        }
+        Ok(request.headers(headers))
+    }
+
+    /// Starts a call of the model. `path` and `body` are as its maker's own API takes them.
+    async fn model_request(
+        &self,
+        path: &str,
+        body: &Value,
+        mut headers: HeaderMap,
+    ) -> Result<RequestBuilder, LlmError> {
+        for (name, _) in self.settings.headers.iter() {
+            headers.remove(name);
+        }
+
+        if self.is_on_vertex() {
+            let (path, body) = vertex::adapt(&self.settings, path, body, &mut headers);
+            let request = self.request(Method::POST, &path).await?;
+            return Ok(request.headers(headers).json(&body));
+        }
+
+        let request = self.request(Method::POST, path).await?;
+        Ok(request.headers(headers).json(body))
     }
 
     /// Sends a request, and turns any status but success into an error.
@@ -159,7 +195,11 @@ impl Endpoint {
     }
 
     fn codec(&self) -> &'static dyn Codec {
-        providers::codec(self.settings.api)
+        providers::codec_for(&self.settings)
+    }
+
+    fn is_on_vertex(&self) -> bool {
+        self.settings.provider() == Some(ProviderId::Vertex)
     }
 
     fn timeouts(&self) -> Timeouts {
@@ -175,6 +215,10 @@ impl Endpoint {
 
 fn is_forwarded_header(name: &HeaderName) -> bool {
     let name = name.as_str();
+    // An agent must not choose which of the key's accounts pays.
+    if is_account_header(name) {
+        return false;
+    }
     name.starts_with("anthropic-") || matches!(name, "openai-beta" | "accept" | "user-agent")
 }
 
@@ -183,7 +227,7 @@ fn is_forwarded_parameter(name: &str, value: &str) -> bool {
 }
 
 /// Reads as much of a body as comes before it ends, stalls or passes `max_bytes`.
-async fn read_body(mut response: Response, max_bytes: usize) -> Bytes {
+pub(super) async fn read_body(mut response: Response, max_bytes: usize) -> Bytes {
     let mut body = Vec::new();
     while body.len() < max_bytes
         && let Ok(Ok(Some(chunk))) = timeout(limits::HEADER_TIMEOUT, response.chunk()).await

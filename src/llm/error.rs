@@ -5,29 +5,54 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
+use super::Thinking;
 use super::json::{items_of, text_of};
 use crate::limits;
+use crate::protocol::models::WORKSPACE_HEADER;
 use crate::protocol::text::shorten;
 
 /// How much of a provider's message is quoted.
 pub(super) const MESSAGE_CHARS: usize = 500;
 
 /// How providers and local servers say that a prompt is too long. Most have no code for that.
-const TOO_LONG_PHRASES: [&str; 9] = [
+const TOO_LONG_PHRASES: [&str; 17] = [
     "context_length_exceeded",
     "context length",
     "context size",
     "context window",
     "context limit",
     "prompt is too long",
+    "prompt too long",
+    "prompt exceeds max length",
+    "input is too long",
+    "maximum prompt length",
+    "maximum allowed input length",
+    "range of input length",
+    "reduce the length of the messages",
+    "exceeded model token limit",
     "maximum number of tokens",
     "request_too_large",
     "request too large",
 ];
-const NO_CREDIT_PHRASES: [&str; 3] = [
+/// How they say that the model cannot write as long a reply as was allowed.
+const OUTPUT_LIMIT_PHRASES: [&str; 5] = [
+    "maximum allowed number of output tokens",
+    "max_tokens is too large",
+    "valid range of max_tokens",
+    "`max_tokens` must be less than",
+    "has a maxoutputtokens value",
+];
+/// How they say that an account has no money left, or has reached a cap on its spending.
+const NO_CREDIT_PHRASES: [&str; 9] = [
     "insufficient_quota",
     "billing_error",
     "credit balance is too low",
+    "credit_balance_exhausted",
+    "api usage limits",
+    "usage_limit_exceeded",
+    "spend_limit_",
+    "spending cap",
+    "key limit exceeded",
 ];
 const BAD_KEY_PHRASES: [&str; 4] = [
     "api_key_invalid",
@@ -35,6 +60,16 @@ const BAD_KEY_PHRASES: [&str; 4] = [
     "authentication_error",
     "permission_error",
 ];
+const EFFORT_WORDS: [&str; 5] = [
+    "effort",
+    "thinking level",
+    "thinking_level",
+    "thinking budget",
+    "budget_tokens",
+];
+const THINKING_WORDS: [&str; 4] = ["thinking", "thoughts", "reasoning", "think value"];
+/// Words of errors that are about thinking which was sent back, and not about what was asked for.
+const RETURNED_THINKING_WORDS: [&str; 3] = ["signature", "block", "reasoning_content"];
 const IMAGE_WORDS: [&str; 3] = ["image", "multimodal", "vision"];
 
 /// Why a model call failed. A `String` is what the provider or the network said.
@@ -50,7 +85,14 @@ pub enum LlmError {
     )]
     Key(String),
     #[error(
-        "the provider's account is out of credit ({0}). Top it up there, or choose another model"
+        "the key needs the id of one of its workspaces ({0}). Find it in the Claude Console \
+         under Settings, Workspaces, and add the key again with it, or with \
+         `--header anthropic-workspace-id:ID`"
+    )]
+    Workspace(String),
+    #[error(
+        "the provider's account is out of credit, or at its spending cap ({0}). \
+         Top it up or raise the cap there, or choose another model"
     )]
     Credit(String),
     #[error("the provider is busy or failing ({message}). Try again in a moment")]
@@ -61,13 +103,17 @@ pub enum LlmError {
     },
     #[error(
         "the prompt is too long for the model ({0}). \
-         Set its `context_tokens` to what it really takes"
+         Set its `context_tokens` and `output_tokens` to what it really takes"
     )]
     Context(String),
     #[error(
         "the provider refused an image ({0}). If the model sees none, set its `vision` to false"
     )]
     Image(String),
+    #[error("the model does not take this effort ({0}). Choose another, or none")]
+    Effort(String),
+    #[error("the provider will not send the model's thinking ({0}). Set its `thinking` to false")]
+    Thinking(String),
     #[error("the provider refused the request ({0}). Check the model's `name`, `api` and `edits`")]
     Refused(String),
     #[error("the provider's reply broke off or stalled before its end. Try again")]
@@ -87,10 +133,16 @@ impl LlmError {
         match self {
             Self::Unreachable(_) => "model_unreachable",
             Self::Key(_) => "model_key",
+            Self::Workspace(_) => "model_workspace",
             Self::Credit(_) => "model_credit",
             Self::Busy { .. } => "model_busy",
             Self::Context(_) => "model_context",
-            Self::Image(_) | Self::Refused(_) | Self::Malformed(_) | Self::TooLong => "model_error",
+            Self::Image(_)
+            | Self::Effort(_)
+            | Self::Thinking(_)
+            | Self::Refused(_)
+            | Self::Malformed(_)
+            | Self::TooLong => "model_error",
             Self::Interrupted => "model_stream_cut",
         }
     }
@@ -103,7 +155,10 @@ impl LlmError {
             | Self::Credit(message)
             | Self::Busy { message, .. }
             | Self::Context(message)
+            | Self::Workspace(message)
             | Self::Image(message)
+            | Self::Effort(message)
+            | Self::Thinking(message)
             | Self::Refused(message)
             | Self::Malformed(message) => message,
             Self::Interrupted | Self::TooLong => return None,
@@ -129,6 +184,28 @@ impl LlmError {
             }
             Self::Context(message) if message.starts_with("HTTP 413") => Self::Image(message),
             other => other,
+        }
+    }
+
+    /// Reclassifies a refusal that is about what its request asked of the model's thinking.
+    pub(super) fn attribute_to_thinking(self, asked: Thinking) -> Self {
+        let Self::Refused(message) = self else {
+            return self;
+        };
+
+        // A model's name may hold one of the words too.
+        let text = message.to_lowercase().replace("-thinking", "");
+        let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
+        let is_about_thinking = mentions(&THINKING_WORDS) && !mentions(&RETURNED_THINKING_WORDS);
+
+        if asked.effort.is_some() && mentions(&EFFORT_WORDS) {
+            Self::Effort(message)
+        } else if asked.is_shown && is_about_thinking {
+            Self::Thinking(message)
+        } else if asked.effort.is_some() && is_about_thinking {
+            Self::Effort(message)
+        } else {
+            Self::Refused(message)
         }
     }
 
@@ -166,17 +243,27 @@ impl LlmError {
 
         if status == 402 || mentions(&NO_CREDIT_PHRASES) {
             Self::Credit(message)
+        } else if mentions(&[WORKSPACE_HEADER]) {
+            Self::Workspace(message)
         } else if matches!(status, 401 | 403) || mentions(&BAD_KEY_PHRASES) {
             Self::Key(message)
         } else if matches!(status, 408 | 429) && !mentions(&["request too large"]) {
             busy(message)
-        } else if status == 413 || mentions(&TOO_LONG_PHRASES) {
+        } else if status == 413 || mentions(&TOO_LONG_PHRASES) || mentions(&OUTPUT_LIMIT_PHRASES) {
             Self::Context(message)
         } else if status >= 500 {
             busy(message)
         } else {
             Self::Refused(message)
         }
+    }
+}
+
+/// Parses an error's body. Google's services wrap theirs in a list.
+pub(super) fn parse_body(body: &[u8]) -> Value {
+    match serde_json::from_slice(body).unwrap_or_default() {
+        Value::Array(errors) => errors.into_iter().next().unwrap_or_default(),
+        error => error,
     }
 }
 
@@ -188,6 +275,7 @@ pub(super) fn message_in(body: &Value) -> Option<&str> {
         &body["error"]["message"],
         &body["error"],
         &body["message"],
+        &body["Message"],
         &body["detail"],
     ];
     places.into_iter().find_map(Value::as_str)

@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest as _, Sha256};
 
 use super::Image;
-use crate::protocol::models::FinishReason;
+use crate::protocol::ids::Digest;
+use crate::protocol::models::{Effort, FinishReason, ModelSettings};
+use crate::protocol::text::to_json;
 
 /// The most tokens that any provider adds around one block.
 const BLOCK_OVERHEAD_TOKENS: usize = 40;
@@ -19,7 +22,21 @@ pub struct Request {
     pub tools: Vec<Tool>,
     /// The most tokens that the reply may have.
     pub output_tokens: u32,
+    pub thinking: Thinking,
 }
+
+/// What a request asks of a model's thinking. By default it asks nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Thinking {
+    /// Whether the provider is to send the thinking, or a summary of it.
+    pub is_shown: bool,
+    pub effort: Option<Effort>,
+}
+
+/// A digest of a prompt so far. A provider signs a reply's thinking for the exact prompt that came
+/// before it, and refuses it after any other.
+#[derive(Clone)]
+pub struct PromptDigest(Sha256);
 
 /// One message of a conversation.
 #[derive(Debug)]
@@ -95,6 +112,44 @@ pub struct Reply {
     pub finish: FinishReason,
 }
 
+impl Thinking {
+    /// Returns what to ask of a model, with the effort that a message chose, if any.
+    pub fn of(settings: &ModelSettings, effort: Option<Effort>) -> Self {
+        let takes_effort = settings.reasons() != Some(false);
+
+        Self {
+            is_shown: settings.shows_thinking(),
+            effort: effort.or(settings.effort).filter(|_| takes_effort),
+        }
+    }
+}
+
+impl PromptDigest {
+    /// Starts with the model's name, and with a request's instructions and tools.
+    pub fn new(model: &str, request: &Request) -> Self {
+        let mut hasher = Sha256::new_with_prefix(to_json(&(model, &request.system)));
+        for tool in &request.tools {
+            hasher.update(to_json(&(tool.name, tool.description, &tool.schema)));
+        }
+        Self(hasher)
+    }
+
+    /// Adds the prompt's next message.
+    pub fn add(&mut self, message: &Message) {
+        for block in &message.blocks {
+            match block {
+                Block::Image(image) => self.0.update(&image.base64),
+                _ => self.0.update(to_json(block)),
+            }
+        }
+    }
+
+    /// Returns the digest of what has been added.
+    pub fn current(&self) -> Digest {
+        Digest::from_stored(hex::encode(self.0.clone().finalize()))
+    }
+}
+
 impl Request {
     /// Returns whether any message holds an image.
     pub fn has_image(&self) -> bool {
@@ -146,6 +201,17 @@ impl Message {
 }
 
 impl Block {
+    /// Returns whether it is thinking that holds only after the prompt that it was written for.
+    pub fn is_signed_thinking(&self) -> bool {
+        match self {
+            Self::Thinking { signature, .. } => signature.is_some(),
+            Self::Opaque { value } => {
+                value["type"] == "redacted_thinking" || value["reasoning_details"].is_array()
+            }
+            _ => false,
+        }
+    }
+
     /// Returns roughly how many bytes of a prompt it takes. An image counts as the text that would
     /// have as many tokens.
     pub fn size(&self) -> usize {

@@ -4,6 +4,7 @@
 //! `external/` prepares the requests of external agents, which arrive in a provider's own format.
 
 mod assets;
+mod discovery;
 mod endpoint;
 mod error;
 mod external;
@@ -20,7 +21,9 @@ pub use self::endpoint::Endpoint;
 pub use self::error::LlmError;
 pub use self::external::{ClientApi, ExternalRequest, GatewayError, RequestSummary, Route};
 pub use self::image::Image;
-pub use self::message::{Block, Delta, Message, Reply, Request, Role, Tool};
-pub use self::providers::{PROVIDERS, Provider};
+pub use self::message::{
+    Block, Delta, Message, PromptDigest, Reply, Request, Role, Thinking, Tool,
+};
+pub use self::providers::{PROVIDERS, Place, Provider, ServiceAccount};
 pub use self::stream::ReplyStream;
 pub use self::usage::{ReportedUsage, UsageTracker};

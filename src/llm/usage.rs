@@ -45,8 +45,12 @@ pub struct UsageTracker {
 
 impl UsageTracker {
     pub fn new(api: Api) -> Self {
+        Self::with_codec(providers::codec(api))
+    }
+
+    pub(super) fn with_codec(codec: &'static dyn Codec) -> Self {
         Self {
-            codec: providers::codec(api),
+            codec,
             usage: Map::new(),
             has_finish_reason: false,
             has_ended: false,

@@ -12,6 +12,11 @@ use crate::store::{CommitError, Effect, Hold};
 
 /// A reply that must be shorter than this could hold no file, so its prompt would be wasted money.
 const MIN_OUTPUT_TOKENS: i64 = 1024;
+/// No tokenizer fits this many bytes of code and prose in a token, on average.
+const MAX_BYTES_PER_TOKEN: usize = 7;
+/// A server that reports a shorter prompt than this, which not even the instructions would fit in,
+/// counts only what it had not cached.
+const MIN_COUNTED_TOKENS: i64 = 256;
 
 /// A call whose hold is stored.
 ///
@@ -72,7 +77,32 @@ impl Call<'_> {
             }
         }
 
-        stream.reply()
+        let reply = stream.reply()?;
+        self.check_prompt_was_read(request)?;
+        Ok(reply)
+    }
+
+    /// Fails if the server reports far fewer tokens than the prompt can have had. Some drop the
+    /// oldest messages of a prompt that is too long, and the oldest holds the user's request. Paid
+    /// services refuse such a prompt instead.
+    fn check_prompt_was_read(&self, request: &Request) -> Result<(), LlmError> {
+        let price = self.model.settings().price();
+        let is_paid = price.is_some_and(|price| price.input > 0.0);
+        let billed = self
+            .stream
+            .as_ref()
+            .and_then(|stream| stream.usage().billed);
+        let read = billed.map_or(0, |billed| billed.tokens.total_input());
+
+        // Servers count an image in very different ways.
+        let least = (request.size() / MAX_BYTES_PER_TOKEN) as i64;
+        if is_paid || request.has_image() || !(MIN_COUNTED_TOKENS..least).contains(&read) {
+            return Ok(());
+        }
+        Err(LlmError::Context(format!(
+            "the server read only {read} of about {} tokens, and dropped the rest",
+            estimate_tokens(request.size())
+        )))
     }
 
     /// Returns whether the model wrote or reasoned, which is paid for even if the call failed.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use crate::config::Config;
 use crate::llm::{Endpoint, ReportedUsage};
+use crate::protocol::billing::BilledUsage;
 use crate::protocol::ids::{CallId, Micros};
 use crate::protocol::log::{Tokens, Usage, UsageSource};
-use crate::protocol::models::ModelSettings;
+use crate::protocol::models::{ModelSettings, ProviderId};
 use crate::store::{Hold, Payer, TokenCaps};
 
 /// The rate at which tokens are estimated where the provider has reported none.
@@ -102,10 +103,22 @@ impl Model {
 
         Usage {
             tokens: billed.tokens,
-            cost_micros: self.settings().price().map(|price| price.cost(billed)),
+            cost_micros: self.cost(billed),
             estimated: !reported.is_final,
             ..hold.estimate.clone()
         }
+    }
+
+    /// Returns what a call cost, unless the model has no price. Such a model is bounded in tokens,
+    /// which are counted by the calls that have no cost.
+    fn cost(&self, billed: BilledUsage) -> Option<Micros> {
+        let price = self.settings().price()?;
+
+        // OpenRouter picks a provider for each call, so only it knows the price. Other servers'
+        // figures of that name may be in any currency.
+        let is_openrouter = self.settings().provider() == Some(ProviderId::Openrouter);
+        let reported = billed.reported_cost.filter(|_| is_openrouter);
+        Some(reported.unwrap_or(price.cost(billed)))
     }
 
     /// Returns the caps that bound a call with no price. Under a monthly budget in dollars there

@@ -33,6 +33,7 @@ pub use self::log::effects::Effect;
 pub use self::log::publish::{BatchId, ChannelExpiry, Publication};
 pub use self::models::ModelRow;
 pub use self::models::keys::KeyRow;
+pub use self::models::peek::Peek;
 pub use self::operations::webhooks::{DeliveryAttempt, WebhookTarget};
 pub use self::projects::builds::{AppAddress, AppRow, NewBuild};
 pub use self::projects::git_credentials::GitCredentialRow;

@@ -16,6 +16,7 @@ mod mirror;
 mod operations;
 mod pipeline;
 mod projects;
+mod providers;
 mod runs;
 mod sites;
 mod support;

@@ -216,6 +216,7 @@ impl OutputTail {
             prose: self.prose.trim().to_owned(),
             calls: Vec::new(),
             model: None,
+            prompt: None,
             looped: false,
         }
     }

@@ -19,7 +19,6 @@ use crate::files::is_named_secret;
 use crate::llm::{self, Block, Delta};
 use crate::pipeline::{Preparer, StreamedFiles};
 use crate::protocol::log::{EventBody, FileState};
-use crate::protocol::models::FinishReason;
 use crate::protocol::projects::ProjectPath;
 
 /// The state of a reply that is arriving.
@@ -117,7 +116,7 @@ impl<'a> Listener<'a> {
     /// Returns the finished reply with its calls, and tells the draft which files viewers have
     /// seen.
     pub fn finish(mut self, reply: llm::Reply, conversation: &mut Conversation<'_>) -> Reply {
-        let was_cut = reply.finish == FinishReason::Length;
+        let was_cut = reply.finish.is_cut();
         for segment in std::mem::take(&mut self.parser).finish(was_cut) {
             self.on_segment(segment);
         }
@@ -138,6 +137,7 @@ impl<'a> Listener<'a> {
             prose: self.prose.trim().to_owned(),
             calls,
             model: None,
+            prompt: None,
             looped: self.looped,
         }
     }

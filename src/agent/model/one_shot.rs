@@ -33,8 +33,8 @@ pub async fn ask(
     let mut request = Request {
         system: instructions.to_owned(),
         messages: vec![Message::text(Role::User, prompt)],
-        tools: Vec::new(),
         output_tokens: OUTPUT_TOKENS.min(model.settings().output_tokens()),
+        ..Request::default()
     };
     let mut call = model
         .hold(log, step, CallPurpose::Work, &mut request)

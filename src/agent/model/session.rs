@@ -148,6 +148,7 @@ impl ModelSession {
             Ok(reply) => {
                 let mut reply = listener.finish(reply, conversation);
                 reply.model = Some(self.model.id.clone());
+                reply.prompt = Some(prompt.digest);
                 conversation
                     .store(Record::Reply(reply), Some(settlement))
                     .await?;
@@ -234,6 +235,14 @@ impl ModelSession {
             LlmError::Image(_) if self.adjustments.sees_images => {
                 self.adjustments.sees_images = false;
                 Some("It is being asked again without images.")
+            }
+            LlmError::Effort(_) if self.adjustments.takes_effort => {
+                self.adjustments.takes_effort = false;
+                Some("It is being asked again with its default effort.")
+            }
+            LlmError::Thinking(_) if self.adjustments.sends_thinking => {
+                self.adjustments.sends_thinking = false;
+                Some("It is being asked again, and its thinking is not shown.")
             }
             _ => None,
         }

@@ -261,6 +261,9 @@ fn fail_output_limit(exchanges: &[Exchange<'_>]) -> Next {
     let cause = if last_cut.is_some_and(|exchange| exchange.reply.looped) {
         "The model repeated itself without end, and was stopped. Ask for less at a time, or choose \
          another model."
+    } else if last_cut.is_some_and(|exchange| exchange.reply.finish == FinishReason::BadCall) {
+        "The provider could not read the model's tool calls. Ask for less at a time, or set the \
+         model's edits to tags."
     } else {
         "The model's reply was cut off by its output limit. Ask for less at a time, or raise \
          output_tokens."

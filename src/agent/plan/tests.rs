@@ -91,6 +91,7 @@ fn reply(letters: &str, was_cut: bool) -> Reply {
         prose: "Words".into(),
         calls: letters.chars().map(call).collect(),
         model: None,
+        prompt: None,
         looped: false,
     }
 }

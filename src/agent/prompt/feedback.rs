@@ -7,6 +7,7 @@ use crate::agent::text::{clip_fairly, count_fitting};
 use crate::agent::tools::{Action, screenshot};
 use crate::agent::turn::{self, Call, Exchange, Outcome, Verdict};
 use crate::llm::{Block, Image};
+use crate::protocol::models::FinishReason;
 use crate::protocol::text::single_line;
 
 const REPLY_WAS_CUT: &str = "Your reply was cut off by the output limit. Finished files were \
@@ -15,6 +16,10 @@ const REPLY_WAS_CUT: &str = "Your reply was cut off by the output limit. Finishe
 const REPLY_LOOPED: &str = "Your reply repeated one block without end, and was stopped. Finished \
                             files were saved; an unfinished one was discarded. Go on from there, \
                             and write that file again, short, with each rule or item once.";
+const BAD_CALL: &str = "Your last tool call was too long or not valid, and was discarded. Any \
+                        calls before it were carried out. Write that file again in smaller parts: \
+                        split it into several short files, or write its start and add the rest \
+                        with edits.";
 const REPAIR: &str = include_str!("../../../prompts/repair.md");
 const REPAIR_TYPES: &str = include_str!("../../../prompts/repair-types.md");
 const LAST_REPAIR: &str = include_str!("../../../prompts/repair-last.md");
@@ -107,6 +112,8 @@ impl Composer<'_> {
         if last.was_cut() {
             let text = if last.reply.looped {
                 REPLY_LOOPED
+            } else if last.reply.finish == FinishReason::BadCall {
+                BAD_CALL
             } else {
                 REPLY_WAS_CUT
             };

@@ -17,10 +17,11 @@ use std::fmt::Write;
 use super::RunError;
 use super::conversation::Conversation;
 use super::tools::{self, ToolSetup};
-use super::turn::{Exchange, Record};
+use super::turn::{Exchange, Record, Reply};
 use crate::limits;
-use crate::llm::{Block, Message, Request, Role};
+use crate::llm::{Block, Message, PromptDigest, Request, Role, Thinking};
 use crate::meter::Model;
+use crate::protocol::ids::Digest;
 use crate::protocol::models::Edits;
 use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::clip;
@@ -48,11 +49,15 @@ pub struct Adjustments {
     pub sees_images: bool,
     /// How often the model's context and output limit are halved.
     pub halvings: u32,
+    pub takes_effort: bool,
+    pub sends_thinking: bool,
 }
 
 /// A request, with what the run needs to know about it.
 pub struct Prompt {
     pub request: Request,
+    /// The digest of all that the request sends, for which a reply's thinking is signed.
+    pub digest: Digest,
     /// What the user should know was left out.
     pub notices: Vec<Problem>,
     /// How much of one tool's result the next request will have room for.
@@ -70,12 +75,47 @@ struct Composer<'c> {
     notices: Vec<Problem>,
 }
 
+/// The messages of a request so far.
+struct Transcript {
+    messages: Vec<Message>,
+    size: usize,
+    digest: PromptDigest,
+}
+
+impl Transcript {
+    /// Starts with an opening. `start` is the digest of the instructions and the tools.
+    fn new(start: &PromptDigest, opening: Message) -> Self {
+        let mut transcript = Self {
+            messages: Vec::new(),
+            size: 0,
+            digest: start.clone(),
+        };
+        transcript.push(opening);
+        transcript
+    }
+
+    fn push(&mut self, message: Message) {
+        self.size += message.size();
+        self.digest.add(&message);
+        self.messages.push(message);
+    }
+
+    /// Returns whether a reply may follow. Signed thinking holds only after the very prompt that it
+    /// answered, and a lock, a refused image or a shorter context changes that.
+    fn may_precede(&self, reply: &Reply) -> bool {
+        let is_signed = reply.blocks.iter().any(Block::is_signed_thinking);
+        !is_signed || reply.prompt == Some(self.digest.current())
+    }
+}
+
 impl Adjustments {
     /// Returns the adjustments for a model that has refused nothing yet.
     pub fn initial(model: &Model) -> Self {
         Self {
-            sees_images: model.settings().vision != Some(false),
+            sees_images: model.settings().sees_images(),
             halvings: 0,
+            takes_effort: true,
+            sends_thinking: true,
         }
     }
 }
@@ -90,6 +130,8 @@ pub async fn compose(
     let Adjustments {
         sees_images,
         halvings,
+        takes_effort,
+        sends_thinking,
     } = adjustments;
     let context = conversation.context;
     let settings = model.settings();
@@ -103,6 +145,7 @@ pub async fn compose(
         can_see_pages: sees_images && context.toolchain.browser_unavailable_reason().is_none(),
         is_small_model,
     };
+    let thinking = Thinking::of(settings, context.run.input.effort);
     let mut request = Request {
         system: instructions::compose(conversation, &setup, settings.edits, input_bytes).await?,
         tools: match settings.edits {
@@ -111,6 +154,10 @@ pub async fn compose(
         },
         output_tokens: (settings.output_tokens() >> halvings).max(1),
         messages: Vec::new(),
+        thinking: Thinking {
+            is_shown: thinking.is_shown && sends_thinking,
+            effort: thinking.effort.filter(|_| takes_effort),
+        },
     };
 
     images.load(conversation).await?;
@@ -125,10 +172,13 @@ pub async fn compose(
         sees_images,
         notices: Vec::new(),
     };
-    request.messages = composer.messages(&model.id).await?;
+    let start = PromptDigest::new(&settings.name, &request);
+    let transcript = composer.messages(&model.id, &start).await?;
+    request.messages = transcript.messages;
 
     Ok(Prompt {
         request,
+        digest: transcript.digest.current(),
         notices: composer.notices,
         max_result_chars: (room / 6).min(limits::RESULT_CHARS),
     })
@@ -139,7 +189,11 @@ impl Composer<'_> {
     ///
     /// Where to compact depends on earlier turns alone, so it stays put from one request to the
     /// next.
-    async fn messages(&mut self, model_id: &str) -> Result<Vec<Message>, RunError> {
+    async fn messages(
+        &mut self,
+        model_id: &str,
+        start: &PromptDigest,
+    ) -> Result<Transcript, RunError> {
         let exchanges = self.conversation.exchanges();
 
         // Another model's signatures would be refused, and a loop would be taken up again.
@@ -152,8 +206,7 @@ impl Composer<'_> {
             .rposition(must_compact)
             .map_or(0, |index| index + 1);
 
-        let mut messages = vec![self.opening(&exchanges[..compacted]).await?];
-        let mut size = messages[0].size();
+        let mut transcript = Transcript::new(start, self.opening(&exchanges[..compacted]).await?);
         for count in compacted + 1..=exchanges.len() {
             let reply = Message {
                 role: Role::Assistant,
@@ -164,13 +217,13 @@ impl Composer<'_> {
                 blocks: self.feedback(&exchanges[..count]).await?,
             };
 
-            size += reply.size() + feedback.size();
-            if size <= self.room {
-                messages.extend([reply, feedback]);
+            let fits = transcript.size + reply.size() + feedback.size() <= self.room;
+            if fits && transcript.may_precede(exchanges[count - 1].reply) {
+                transcript.push(reply);
+                transcript.push(feedback);
             } else {
                 compacted = count;
-                messages = vec![self.opening(&exchanges[..compacted]).await?];
-                size = messages[0].size();
+                transcript = Transcript::new(start, self.opening(&exchanges[..compacted]).await?);
             }
         }
 
@@ -183,7 +236,7 @@ impl Composer<'_> {
                 .push(Problem::new(Severity::Info, "context_compacted", message));
         }
 
-        Ok(messages)
+        Ok(transcript)
     }
 
     /// Returns the first message: the background, the user's request and images, and a summary of

@@ -283,7 +283,7 @@ fn check_builder_mounts(config: &Config, folders: &Folders) -> Result<()> {
 
 /// Checks that each model which the settings name is defined, either there or in the store.
 async fn check_model_names(config: &Config, store: &Store) -> Result<()> {
-    let stored = store.models(None).await?.0;
+    let stored = store.models(None).await?.models;
     let stored_ids: Vec<_> = stored.into_iter().map(|model| model.id).collect();
     config.check_model_names(&stored_ids)?;
     Ok(())
@@ -379,6 +379,7 @@ pub fn open_models(config: Arc<Config>, folders: &Folders, store: Store) -> Resu
         http: fetch::client()
             .redirect(reqwest::redirect::Policy::none())
             .build()?,
+        prices: Default::default(),
     })
 }
 

@@ -91,3 +91,9 @@ pub fn run_usage(run: &Run) -> String {
         None => total,
     }
 }
+
+/// Formats a time as its day in UTC, such as `2027-01-31`.
+pub fn date(timestamp: i64) -> String {
+    let time = chrono::DateTime::from_timestamp_millis(timestamp).unwrap_or_default();
+    time.date_naive().to_string()
+}

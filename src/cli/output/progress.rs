@@ -15,10 +15,12 @@ use crate::protocol::billing::QuoteState;
 use crate::protocol::ids::RunId;
 use crate::protocol::log::{BuildEvent, EventBody, FileState, State, Status, Step};
 use crate::protocol::runs::{Run, RunKind};
-use crate::protocol::text::{single_line, wire_name};
+use crate::protocol::text::{single_line, tail, wire_name};
 
 const SPINNER_TEMPLATE: &str = "{spinner:.cyan} {wide_msg} {elapsed:.dim}";
 const SPINNER_CHARS: usize = 200;
+/// As much of the thinking as fits beside the spinner on a narrow terminal.
+const THINKING_BYTES: usize = 60;
 
 /// A run that has ended.
 pub struct FinishedRun {
@@ -63,6 +65,8 @@ struct ProgressDisplay {
     spinner: ProgressBar,
     /// The model's text that has not been printed, because its line is not complete.
     pending_text: String,
+    /// The end of what the model is thinking.
+    thinking: String,
     /// How many lines of each file have been written so far.
     lines_written: HashMap<String, usize>,
     build: Option<BuildEvent>,
@@ -77,6 +81,7 @@ impl ProgressDisplay {
         Ok(Self {
             spinner,
             pending_text: String::new(),
+            thinking: String::new(),
             lines_written: HashMap::new(),
             build: None,
         })
@@ -87,7 +92,12 @@ impl ProgressDisplay {
             self.flush_text(self.pending_text.len());
         }
 
+        if !matches!(body, EventBody::Thinking { .. }) {
+            self.thinking.clear();
+        }
+
         match body {
+            EventBody::Thinking { text } => self.show_thinking(&text),
             EventBody::Text { text } => {
                 let start = self.pending_text.len();
                 self.pending_text.push_str(&text);
@@ -143,6 +153,15 @@ impl ProgressDisplay {
             EventBody::Build(build) if !build.draft => self.build = Some(build),
             _ => {}
         }
+    }
+
+    /// Shows the latest words of the model's thinking beside the spinner.
+    fn show_thinking(&mut self, text: &str) {
+        self.thinking.push_str(text);
+        self.thinking = tail(&self.thinking, THINKING_BYTES).to_owned();
+
+        let words = single_line(&self.thinking, SPINNER_CHARS);
+        self.spinner.set_message(format!("Thinking: {words}"));
     }
 
     /// Updates the line count of a file that is being written. An event with no text starts over.

@@ -12,6 +12,14 @@ pub fn ask_secret(question: &str) -> io::Result<Option<String>> {
     }
 }
 
+/// Asks for a line of text, and returns `None` at the end of input.
+pub fn ask(question: &str) -> io::Result<Option<String>> {
+    if io::stdin().is_terminal() {
+        write!(io::stderr(), "{question}")?;
+    }
+    read_line()
+}
+
 /// Asks a yes-or-no question. An empty line means yes, and the end of input means no.
 pub fn confirm(question: &str) -> io::Result<bool> {
     write!(io::stderr(), "{question}")?;

@@ -5,16 +5,18 @@ use std::mem;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use super::{Codec, Decoder, Flow, UsageEvent, token_count};
+use super::{Codec, Decoder, Flow, NO_REPLY, UsageEvent, token_count};
 use crate::llm::json::{
     arguments_object, fields_of, items_of, non_empty_text, parse_event, text_of,
 };
 use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
 use crate::protocol::billing::BilledUsage;
 use crate::protocol::log::Tokens;
-use crate::protocol::models::{FinishReason, ModelSettings};
+use crate::protocol::models::{Effort, FinishReason, ModelSettings};
 
 pub const BASE_URL: &str = "https://api.anthropic.com";
+pub const VERSION: &str = "2023-06-01";
+const MIN_THINKING_TOKENS: u32 = 1024;
 
 pub struct Anthropic;
 
@@ -24,7 +26,7 @@ impl Codec for Anthropic {
     }
 
     fn add_headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
-        let request = request.header("anthropic-version", "2023-06-01");
+        let request = request.header("anthropic-version", VERSION);
         match key {
             Some(key) => request.header("x-api-key", key),
             None => request,
@@ -51,6 +53,11 @@ impl Codec for Anthropic {
         }
         if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(encode_tool).collect();
+        }
+        if takes_thinking_budget(settings.makers_name()) {
+            add_thinking_budget(&mut body, request);
+        } else {
+            add_adaptive_thinking(&mut body, request);
         }
 
         body
@@ -94,11 +101,41 @@ impl Codec for Anthropic {
             },
             hour_writes: total("/cache_creation/ephemeral_1h_input_tokens"),
             searches: total("/server_tool_use/web_search_requests"),
+            reported_cost: None,
         }
     }
+}
 
-    fn models_path(&self) -> &'static str {
-        "v1/models"
+/// Returns whether a model is from before Claude 4.6, and so thinks only if it is given a budget.
+fn takes_thinking_budget(name: &str) -> bool {
+    let old_versions = ["-4", "-4-0", "-4-1", "-4-5"];
+    name.contains("claude-3") || old_versions.iter().any(|version| name.ends_with(version))
+}
+
+/// Gives an older model a budget for thinking, if an effort was chosen and the reply has room.
+fn add_thinking_budget(body: &mut Value, request: &Request) {
+    let budget = match request.thinking.effort {
+        None => return,
+        Some(Effort::Low) => 2048,
+        Some(Effort::Medium) => 8192,
+        Some(Effort::High) => 16_384,
+        Some(Effort::Max) => 32_000,
+    };
+
+    let budget = (request.output_tokens / 2).min(budget);
+    if budget >= MIN_THINKING_TOKENS {
+        body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
+    }
+}
+
+/// Asks for the model's thinking. Without `display`, current models send it empty, and with it the
+/// notes that they write between tool calls.
+fn add_adaptive_thinking(body: &mut Value, request: &Request) {
+    if request.thinking.is_shown {
+        body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
+    }
+    if let Some(effort) = request.thinking.effort {
+        body["output_config"] = json!({"effort": effort});
     }
 }
 
@@ -111,6 +148,14 @@ fn encode_messages(messages: &[Message]) -> Vec<Value> {
                 Some((role, content)) if *role == message.role => content.push(block),
                 _ => joined.push((message.role, vec![block])),
             }
+        }
+    }
+
+    // A reply that was cut off may end in thinking, which the API refuses.
+    for (_, content) in &mut joined {
+        let last_type = content.last().map(|block| text_of(&block["type"]));
+        if matches!(last_type, Some("thinking" | "redacted_thinking")) {
+            content.push(json!({"type": "text", "text": NO_REPLY}));
         }
     }
 
@@ -205,6 +250,17 @@ impl Decoder for MessageDecoder {
 
     fn finish(&self) -> Option<FinishReason> {
         self.finish
+    }
+
+    fn is_thinking(&self) -> bool {
+        // The signature comes at the end of the thinking.
+        matches!(
+            self.blocks.last(),
+            Some(Block::Thinking {
+                signature: None,
+                ..
+            })
+        )
     }
 
     fn take_blocks(&mut self) -> Vec<Block> {

@@ -17,7 +17,7 @@ use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
 use crate::protocol::billing::BilledUsage;
 use crate::protocol::ids::CallId;
 use crate::protocol::log::Tokens;
-use crate::protocol::models::{FinishReason, ModelSettings};
+use crate::protocol::models::{Effort, FinishReason, ModelSettings};
 
 pub const BASE_URL: &str = "https://generativelanguage.googleapis.com";
 /// Starts the id that we give a call which came with none. Such an id is never sent back.
@@ -51,9 +51,12 @@ impl Codec for Gemini {
             "generationConfig": {"maxOutputTokens": request.output_tokens},
         });
 
-        // Models that do not think refuse to be asked for their thoughts.
-        if settings.name.contains("gemini-") && !settings.name.contains("gemini-2.0") {
-            body["generationConfig"]["thinkingConfig"] = json!({"includeThoughts": true});
+        if request.thinking.is_shown {
+            body["generationConfig"]["thinkingConfig"]["includeThoughts"] = true.into();
+        }
+        if let Some(effort) = request.thinking.effort {
+            let (field, value) = encode_effort(settings, effort);
+            body["generationConfig"]["thinkingConfig"][field] = value;
         }
         if !request.system.is_empty() {
             body["systemInstruction"] = json!({"parts": [{"text": request.system}]});
@@ -105,18 +108,6 @@ impl Codec for Gemini {
             cache_write: 0,
         })
     }
-
-    fn models_path(&self) -> &'static str {
-        "v1beta/models"
-    }
-
-    fn model_names(&self, listing: &Value) -> Vec<String> {
-        items_of(&listing["models"])
-            .iter()
-            .filter_map(|model| model["name"].as_str())
-            .map(|name| name.trim_start_matches("models/").to_owned())
-            .collect()
-    }
 }
 
 /// Returns the path of one of a model's methods. The model's name cannot lead to another path.
@@ -124,6 +115,22 @@ pub fn method_path(settings: &ModelSettings, method: &str) -> String {
     let name = settings.name.trim_start_matches("models/");
     let name = name.replace(['/', '?', '#'], "");
     format!("v1beta/models/{name}:{method}")
+}
+
+/// Returns the field that sets an effort, and its value. Gemini 2.5 takes tokens, and later models a
+/// level.
+fn encode_effort(settings: &ModelSettings, effort: Effort) -> (&'static str, Value) {
+    let (tokens, level) = match effort {
+        Effort::Low => (1024, "LOW"),
+        Effort::Medium => (8192, "MEDIUM"),
+        Effort::High | Effort::Max => (24_576, "HIGH"),
+    };
+
+    if settings.name.contains("gemini-2.5") {
+        ("thinkingBudget", tokens.into())
+    } else {
+        ("thinkingLevel", level.into())
+    }
 }
 
 /// Encodes a conversation. Neighbouring messages of one role are joined, and empty ones left out.
@@ -315,10 +322,10 @@ impl ContentDecoder {
             "STOP" if self.tool_calls > 0 => Some(FinishReason::Tools),
             "STOP" => Some(FinishReason::Stop),
             "MAX_TOKENS" | "CONTINUATION" => Some(FinishReason::Length),
-            "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" => {
-                Some(FinishReason::Refusal)
-            }
-            // The others, such as MALFORMED_FUNCTION_CALL, are slips that a retry may not repeat.
+            "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII"
+            | "MODEL_ARMOR" => Some(FinishReason::Refusal),
+            "MALFORMED_FUNCTION_CALL" => Some(FinishReason::BadCall),
+            // The others, such as MALFORMED_RESPONSE, are slips that a retry may not repeat.
             _ => None,
         }
     }

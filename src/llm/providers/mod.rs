@@ -1,29 +1,34 @@
 //! Everything that differs between providers: one file for each wire format.
 //!
-//! - A provider that speaks one of these formats needs only an entry in [`PROVIDERS`], and only if
-//!   users are to name it in place of its URL.
+//! - A provider that speaks one of these formats needs only an entry in [`PROVIDERS`] and a variant
+//!   of [`ProviderId`], and only if users are to name it in place of its URL.
 //! - A provider with a format of its own needs a file here that implements [`Codec`], a variant of
 //!   [`Api`] for settings to name it by, and a line in [`codec`].
 
 mod anthropic;
 mod catalog;
 pub mod gemini;
+mod ollama;
 mod openai_chat;
 mod openai_responses;
+pub mod vertex;
 
 use std::time::Duration;
 
 use reqwest::RequestBuilder;
 use serde_json::Value;
 
-use super::json::items_of;
 use super::{Block, Delta, LlmError, Request};
 use crate::limits;
 use crate::protocol::billing::BilledUsage;
-use crate::protocol::models::{Api, FinishReason, ModelSettings};
+use crate::protocol::models::{Api, FinishReason, ModelSettings, ProviderId};
 
-pub use self::catalog::{PROVIDERS, Provider};
+pub use self::catalog::{PROVIDERS, Place, Provider};
 pub use self::openai_chat::is_hosted_by_openai;
+pub use self::vertex::ServiceAccount;
+
+/// Stands for the words of a reply that has none, since providers refuse to take such a one back.
+const NO_REPLY: &str = "(No reply.)";
 
 /// Returns the codec of a wire format.
 pub fn codec(api: Api) -> &'static dyn Codec {
@@ -32,6 +37,14 @@ pub fn codec(api: Api) -> &'static dyn Codec {
         Api::Gemini => &gemini::Gemini,
         Api::OpenaiChat => &openai_chat::OpenaiChat,
         Api::OpenaiResponses => &openai_responses::OpenaiResponses,
+    }
+}
+
+/// Returns the codec with which the built-in agent calls a model.
+pub fn codec_for(settings: &ModelSettings) -> &'static dyn Codec {
+    match (settings.provider(), settings.api) {
+        (Some(ProviderId::Ollama), Api::OpenaiChat) => &ollama::Ollama,
+        (_, api) => codec(api),
     }
 }
 
@@ -56,6 +69,11 @@ pub trait Codec: Sync {
         &[]
     }
 
+    /// Returns whether a reply is streamed as lines of JSON, and not as server-sent events.
+    fn streams_json_lines(&self) -> bool {
+        false
+    }
+
     /// Returns the body of a request for a streamed reply.
     fn encode(&self, settings: &ModelSettings, request: &Request) -> Value;
 
@@ -72,18 +90,6 @@ pub trait Codec: Sync {
 
     /// Converts the provider's usage object into what is billed.
     fn billed(&self, usage: &Value) -> BilledUsage;
-
-    /// Returns the path that lists the provider's models.
-    fn models_path(&self) -> &'static str {
-        "models"
-    }
-
-    /// Returns the names in the response from [`Self::models_path`].
-    fn model_names(&self, listing: &Value) -> Vec<String> {
-        let models = items_of(&listing["data"]).iter();
-        let names = models.filter_map(|model| model["id"].as_str());
-        names.map(str::to_owned).collect()
-    }
 }
 
 /// Turns the events of one stream into deltas, and builds the whole reply from them.
@@ -93,6 +99,11 @@ pub trait Decoder: Send {
 
     /// Returns why the reply ended, once the stream has said so.
     fn finish(&self) -> Option<FinishReason>;
+
+    /// Returns whether the model is in the middle of thinking, which may take long and send nothing.
+    fn is_thinking(&self) -> bool {
+        false
+    }
 
     /// Takes the blocks that have come so far.
     fn take_blocks(&mut self) -> Vec<Block>;

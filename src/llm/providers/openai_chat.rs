@@ -1,20 +1,22 @@
-//! OpenAI's chat completions API, as OpenAI, OpenRouter, Ollama, vLLM and llama.cpp speak it.
+//! OpenAI's chat completions API, as OpenAI, OpenRouter, DeepSeek, vLLM and llama.cpp speak it.
 
 use std::mem;
 
 use serde_json::{Value, json};
 
-use super::{Codec, Decoder, Flow, UsageEvent, token_count};
+use super::{Codec, Decoder, Flow, NO_REPLY, UsageEvent, token_count};
 use crate::llm::json::{
-    arguments_object, fields_of, items_of, non_empty_text, parse_event, text_of,
+    arguments_object, fields_of, items_of, non_empty_text, parse_event, remove_field, text_of,
 };
 use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
 use crate::protocol::billing::BilledUsage;
-use crate::protocol::ids::CallId;
+use crate::protocol::ids::{CallId, Micros};
 use crate::protocol::log::Tokens;
-use crate::protocol::models::{FinishReason, ModelSettings};
+use crate::protocol::models::{Effort, FinishReason, ModelSettings, ProviderId};
 
 pub const BASE_URL: &str = "https://api.openai.com/v1";
+/// The field of an opaque block that holds what belongs to the tool call before it.
+const CALL_EXTRA_FIELD: &str = "extra_content";
 
 pub struct OpenaiChat;
 
@@ -50,7 +52,15 @@ impl Codec for OpenaiChat {
         if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(encode_tool).collect();
         }
+        if let Some(effort) = request.thinking.effort {
+            body["reasoning_effort"] = effort_name(settings, effort).into();
+        }
 
+        match settings.provider() {
+            Some(ProviderId::Openrouter) => adapt_to_openrouter(&mut body, request),
+            Some(ProviderId::Deepseek) => adapt_to_deepseek(&mut body),
+            _ => {}
+        }
         body
     }
 
@@ -69,14 +79,75 @@ impl Codec for OpenaiChat {
     }
 
     fn billed(&self, usage: &Value) -> BilledUsage {
-        read_usage(usage, "prompt_tokens", "completion_tokens")
+        BilledUsage {
+            reported_cost: read_cost(usage),
+            ..read_usage(usage, "prompt_tokens", "completion_tokens")
+        }
     }
 }
 
 /// Returns whether a model runs at OpenAI or on Azure, and not on a server that only imitates them.
 pub fn is_hosted_by_openai(settings: &ModelSettings) -> bool {
     let host = settings.base_url.as_ref().and_then(|url| url.host_str());
-    host.is_none_or(|host| host.ends_with(".openai.com") || host.ends_with(".azure.com"))
+    matches!(
+        settings.provider(),
+        Some(ProviderId::Openai | ProviderId::Azure)
+    ) || host.is_none_or(|host| host.ends_with(".azure.com"))
+}
+
+/// Returns a provider's name for an effort, in either of OpenAI's APIs.
+pub fn effort_name(settings: &ModelSettings, effort: Effort) -> &'static str {
+    let is_deepseek = settings.provider() == Some(ProviderId::Deepseek);
+
+    match effort {
+        Effort::Low => "low",
+        Effort::Medium if !is_deepseek => "medium",
+        Effort::Medium | Effort::High => "high",
+        Effort::Max if is_deepseek => "max",
+        Effort::Max => "xhigh",
+    }
+}
+
+/// Moves the effort to OpenRouter's own field, and asks for caching, which Claude does there only on
+/// request.
+fn adapt_to_openrouter(body: &mut Value, request: &Request) {
+    if let Some(effort) = remove_field(body, "reasoning_effort") {
+        body["reasoning"] = json!({"effort": effort});
+    }
+
+    if text_of(&body["model"]).contains("anthropic/") {
+        // The first mark moves along with the conversation. The instructions outlast a run.
+        let mark = json!({"type": "ephemeral"});
+        body["cache_control"] = mark.clone();
+        if !request.system.is_empty() {
+            let part = json!({"type": "text", "text": request.system, "cache_control": mark});
+            body["messages"][0]["content"] = json!([part]);
+        }
+    }
+}
+
+/// Gives every reply a `reasoning_content`. DeepSeek refuses one without, even if it sent none.
+fn adapt_to_deepseek(body: &mut Value) {
+    for message in body["messages"].as_array_mut().into_iter().flatten() {
+        if message["role"] == "assistant" && message["reasoning_content"].is_null() {
+            message["reasoning_content"] = "".into();
+        }
+    }
+}
+
+/// Reads what OpenRouter charged. With the account's own key for the provider behind it, that is
+/// only OpenRouter's fee, and the provider's charge comes on top.
+fn read_cost(usage: &Value) -> Option<Micros> {
+    let mut dollars = usage["cost"].as_f64()?;
+    if usage["is_byok"] == true {
+        dollars += usage["cost_details"]["upstream_inference_cost"].as_f64()?;
+    }
+
+    // Rounding first keeps the error of a float from adding a whole micro-dollar.
+    let micros = ((dollars * 1e12).round() / 1e6).ceil();
+    (0.0..=1e12)
+        .contains(&micros)
+        .then_some(Micros(micros as i64))
 }
 
 /// Reads the usage object of either of OpenAI's APIs, which differ only in the names of its fields.
@@ -99,7 +170,7 @@ fn encode_message(message: &Message) -> Vec<Value> {
     let mut encoded = Vec::new();
     let mut texts = Vec::new();
     let mut images = Vec::new();
-    let mut calls = Vec::new();
+    let mut calls: Vec<Value> = Vec::new();
     let mut rest = match message.role {
         Role::User => json!({"role": "user"}),
         Role::Assistant => json!({"role": "assistant"}),
@@ -123,6 +194,11 @@ fn encode_message(message: &Message) -> Vec<Value> {
             Block::ToolResult { id, text, .. } => {
                 encoded.push(json!({"role": "tool", "tool_call_id": id, "content": text}));
             }
+            Block::Opaque { value } if value.get(CALL_EXTRA_FIELD).is_some() => {
+                if let Some(call) = calls.last_mut() {
+                    call[CALL_EXTRA_FIELD] = value[CALL_EXTRA_FIELD].clone();
+                }
+            }
             Block::Opaque { value } => {
                 for (name, field) in fields_of(value) {
                     rest[name] = field.clone();
@@ -134,6 +210,9 @@ fn encode_message(message: &Message) -> Vec<Value> {
 
     if message.role == Role::User && texts.is_empty() && images.is_empty() {
         return encoded;
+    }
+    if message.role == Role::Assistant && texts.is_empty() && calls.is_empty() {
+        texts.push(NO_REPLY);
     }
 
     rest["content"] = encode_content(texts.join("\n\n"), images);
@@ -158,7 +237,7 @@ fn encode_content(text: String, images: Vec<Value>) -> Value {
     parts.into()
 }
 
-fn encode_tool(tool: &Tool) -> Value {
+pub fn encode_tool(tool: &Tool) -> Value {
     json!({
         "type": "function",
         "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema},
@@ -168,7 +247,8 @@ fn encode_tool(tool: &Tool) -> Value {
 #[derive(Default)]
 struct ChunkDecoder {
     thinking: String,
-    /// Servers that call thinking `reasoning_content` want it back with the tools' results.
+    /// Servers that call thinking `reasoning_content` want it back with the tools' results, even
+    /// if it is empty.
     must_return_thinking: bool,
     /// OpenRouter's form of signed and encrypted thinking.
     reasoning_details: Vec<Value>,
@@ -185,6 +265,8 @@ struct PartialCall {
     id: String,
     name: String,
     arguments: String,
+    /// Gemini's thought signature, which must go back on the same call.
+    extra: Option<Value>,
 }
 
 impl Decoder for ChunkDecoder {
@@ -194,8 +276,12 @@ impl Decoder for ChunkDecoder {
         }
 
         let chunk = parse_event(data)?;
-        if !chunk["error"].is_null() {
-            return Err(LlmError::from_event(&chunk));
+        // Gemini wraps its errors in a list.
+        if let Some(event) = [&chunk, &chunk[0]]
+            .into_iter()
+            .find(|it| !it["error"].is_null())
+        {
+            return Err(LlmError::from_event(event));
         }
 
         let choice = &chunk["choices"][0];
@@ -239,7 +325,7 @@ impl Decoder for ChunkDecoder {
             blocks.push(Block::Text { text });
         }
 
-        blocks.extend(self.calls.drain(..).map(PartialCall::into_block));
+        blocks.extend(self.calls.drain(..).flat_map(PartialCall::into_blocks));
         blocks
     }
 }
@@ -250,9 +336,9 @@ impl ChunkDecoder {
             self.add_reasoning_detail(detail);
         }
 
-        let reasoning_content = non_empty_text(&delta["reasoning_content"]);
-        self.must_return_thinking |= reasoning_content.is_some();
+        self.must_return_thinking |= delta["reasoning_content"].is_string();
 
+        let reasoning_content = non_empty_text(&delta["reasoning_content"]);
         let text = reasoning_content.or(non_empty_text(&delta["reasoning"]))?;
         self.thinking.push_str(text);
         Some(Delta::Thinking(text.to_owned()))
@@ -295,6 +381,9 @@ impl ChunkDecoder {
         if call.name.is_empty() {
             call.name = text_of(&piece["function"]["name"]).to_owned();
         }
+        if piece[CALL_EXTRA_FIELD].is_object() {
+            call.extra = Some(piece[CALL_EXTRA_FIELD].clone());
+        }
 
         let text = match &piece["function"]["arguments"] {
             object @ Value::Object(_) => object.to_string(),
@@ -330,7 +419,10 @@ impl ChunkDecoder {
 
     fn finish_reason(&self, choice: &Value) -> Option<FinishReason> {
         match text_of(&choice["finish_reason"]) {
-            "" | "error" => None,
+            "" | "error" | "insufficient_system_resource" => None,
+            reason if reason.to_lowercase().contains("malformed_function_call") => {
+                Some(FinishReason::BadCall)
+            }
             "length" => Some(FinishReason::Length),
             "content_filter" => Some(FinishReason::Refusal),
             _ if self.calls.is_empty() => Some(FinishReason::Stop),
@@ -341,15 +433,20 @@ impl ChunkDecoder {
 
 impl PartialCall {
     /// Finishes the call, and gives it an id if the server did not.
-    fn into_block(mut self) -> Block {
+    fn into_blocks(mut self) -> Vec<Block> {
         if self.id.is_empty() {
             self.id = CallId::generate().to_string();
         }
 
-        Block::ToolCall {
+        let mut blocks = vec![Block::ToolCall {
             id: self.id,
             name: self.name,
             arguments: self.arguments,
+        }];
+        if let Some(extra) = self.extra {
+            let value = json!({CALL_EXTRA_FIELD: extra});
+            blocks.push(Block::Opaque { value });
         }
+        blocks
     }
 }

@@ -36,8 +36,14 @@ impl Codec for OpenaiResponses {
         });
 
         // Models that do not reason refuse to be asked for their reasoning.
-        if !settings.name.starts_with("gpt-4") && !settings.name.contains("-chat") {
+        if settings.reasons() != Some(false) {
             body["include"] = json!(["reasoning.encrypted_content"]);
+        }
+        if request.thinking.is_shown {
+            body["reasoning"]["summary"] = "auto".into();
+        }
+        if let Some(effort) = request.thinking.effort {
+            body["reasoning"]["effort"] = openai_chat::effort_name(settings, effort).into();
         }
         if !request.system.is_empty() {
             body["instructions"] = request.system.as_str().into();
@@ -174,6 +180,11 @@ impl Decoder for ResponseDecoder {
 
     fn finish(&self) -> Option<FinishReason> {
         self.finish
+    }
+
+    fn is_thinking(&self) -> bool {
+        let last = self.items.values().next_back();
+        last.is_some_and(|item| item.value["type"] == "reasoning" && !item.is_done)
     }
 
     fn take_blocks(&mut self) -> Vec<Block> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sse_stream::Sse;
+use futures_util::StreamExt;
 use tokio::time::Instant;
 
 use super::*;
@@ -96,15 +96,50 @@ async fn a_stream_without_a_stop_reason_is_cut_and_its_usage_is_not_final() {
     assert!(!decoded.is_usage_final);
 }
 
+/// Returns a stream with the events `first`, then a ping every ten seconds for an hour, then `last`.
+fn with_an_hour_of_pings(first: &[Value], last: &[Value]) -> ReplyStream {
+    let pings = stream::iter(0..360).then(async |_| {
+        tokio::time::sleep(Duration::from_secs(10)).await;
+        sse([json!({"type": "ping"})])
+    });
+    let body = stream::iter([sse(first)])
+        .chain(pings)
+        .chain(stream::iter([sse(last)]));
+
+    ReplyStream::new(
+        body.map(|text| Ok(text.into())),
+        providers::codec(Api::Anthropic),
+    )
+}
+
+fn block_start(kind: &str) -> Value {
+    json!({"type": "content_block_start", "content_block": {"type": kind}})
+}
+
+fn block_delta(field: &str, text: &str) -> Value {
+    json!({"type": "content_block_delta", "delta": {field: text}})
+}
+
 #[tokio::test(start_paused = true)]
 async fn pings_do_not_keep_a_stalled_stream_alive() {
-    let pings = stream::iter(0..1000).then(async |_| {
-        tokio::time::sleep(Duration::from_secs(10)).await;
-        Ok(Sse::default().data(r#"{"type": "ping"}"#))
-    });
-    let mut stream = ReplyStream::new(pings.boxed(), Api::Anthropic);
+    let finished_thinking = [block_start("thinking"), block_delta("signature", "sig")];
 
-    let start = Instant::now();
-    assert_eq!(stream.next().await.unwrap(), None);
-    assert_eq!(start.elapsed(), limits::MODEL_START_TIMEOUT);
+    for first in [&[][..], &finished_thinking] {
+        let mut stream = with_an_hour_of_pings(first, &[]);
+
+        let start = Instant::now();
+        assert_eq!(stream.next().await.unwrap(), None);
+        assert_eq!(start.elapsed(), limits::MODEL_START_TIMEOUT);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn pings_while_the_model_thinks_are_no_stall() {
+    let answer = [block_start("text"), block_delta("text", "Done")];
+    let mut stream = with_an_hour_of_pings(&[block_start("thinking")], &answer);
+
+    assert_eq!(
+        stream.next().await.unwrap(),
+        Some(vec![Delta::Text("Done".into())])
+    );
 }

@@ -81,6 +81,60 @@ fn each_providers_errors_get_the_same_codes() {
 }
 
 #[test]
+fn a_spending_cap_is_neither_an_outage_nor_a_wrong_name() {
+    let message = "You have reached your specified workspace API usage limits.";
+
+    for (status, error) in [
+        (
+            400,
+            json!({"type": "invalid_request_error", "message": message}),
+        ),
+        (
+            429,
+            json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}),
+        ),
+        (429, json!({"code": "project_spend_limit_exceeded"})),
+        (429, json!({"code": "organization_usage_limit_exceeded"})),
+        (429, json!({"code": "credit_balance_exhausted"})),
+        (
+            429,
+            json!({"message": "Your project has exceeded its monthly spending cap."}),
+        ),
+        (403, json!({"message": "Key limit exceeded"})),
+    ] {
+        assert_eq!(classify(status, &error).code(), "model_credit", "{error}");
+    }
+}
+
+#[test]
+fn each_vendors_words_for_a_long_prompt_are_recognised() {
+    for message in [
+        "Input is too long for requested model.",
+        "This model's maximum prompt length is 131072 but the request contains 537812 tokens",
+        "Please reduce the length of the messages or completion",
+        "Input length 9 exceeds the maximum allowed input length of 8 tokens.",
+        "Your request exceeded model token limit: 8",
+        "Range of input length should be [1, 8]",
+        "Prompt too long",
+        "max_tokens is too large: 32000. This model supports at most 16384 completion tokens",
+    ] {
+        let error = classify(400, &json!({"message": message}));
+        assert_eq!(error.code(), "model_context", "{message}");
+    }
+
+    let throttled = json!({"message": "Too many tokens, please wait before trying again."});
+    assert_eq!(classify(429, &throttled).code(), "model_busy");
+}
+
+#[tokio::test]
+async fn an_error_in_a_list_is_read_in_mid_stream() {
+    let body = sse([json!([{"error": {"code": 503, "message": "overloaded"}}])]);
+    let error = decode(Api::OpenaiChat, &body).await.reply.unwrap_err();
+
+    assert!(matches!(error, LlmError::Busy { message, .. } if message == "overloaded"));
+}
+
+#[test]
 fn a_retry_after_header_is_read_as_seconds_or_as_a_date() {
     let seconds = |value: &str| {
         let headers = HeaderMap::from_iter([(RETRY_AFTER, value.parse().unwrap())]);

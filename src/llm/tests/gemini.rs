@@ -28,10 +28,23 @@ async fn parts_are_joined_up_to_a_signature_and_unsigned_thoughts_are_not_sent_b
 }
 
 #[tokio::test]
-async fn a_malformed_function_call_counts_as_a_cut_stream() {
-    let body = sse([chunk(json!({"text": ""}), Some("MALFORMED_FUNCTION_CALL"))]);
-    let decoded = decode(Api::Gemini, &body).await;
-    assert!(matches!(decoded.reply, Err(LlmError::Interrupted)));
+async fn only_a_malformed_function_call_is_a_reply_that_can_be_built_on() {
+    let finish = async |reason| {
+        let body = sse([chunk(json!({"text": ""}), Some(reason))]);
+        decode(Api::Gemini, &body)
+            .await
+            .reply
+            .map(|reply| reply.finish)
+    };
+
+    assert_eq!(
+        finish("MALFORMED_FUNCTION_CALL").await.unwrap(),
+        FinishReason::BadCall
+    );
+    assert!(matches!(
+        finish("MALFORMED_RESPONSE").await,
+        Err(LlmError::Interrupted)
+    ));
 }
 
 #[tokio::test]

@@ -11,9 +11,8 @@ use std::fmt::Display;
 use std::io;
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::stream;
 use serde_json::{Value, json};
-use sse_stream::SseByteStream;
 
 use super::{Block, Delta, LlmError, Message, Reply, ReplyStream, Request, Role, providers};
 use crate::protocol::log::Tokens;
@@ -34,7 +33,7 @@ fn reply_stream(api: Api, body: &str, chunk_size: usize) -> ReplyStream {
         .chunks(chunk_size)
         .map(|chunk| Ok(Bytes::copy_from_slice(chunk)))
         .collect();
-    ReplyStream::new(SseByteStream::new(stream::iter(chunks)).boxed(), api)
+    ReplyStream::new(stream::iter(chunks), providers::codec(api))
 }
 
 /// Reads a response's body one byte at a time.

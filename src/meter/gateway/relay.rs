@@ -64,7 +64,8 @@ impl Exchange {
         {
             Ok(upstream) => upstream,
             Err(error) => {
-                progress.lock().may_be_billed = !matches!(error, LlmError::Unreachable(_));
+                let was_sent = !matches!(error, LlmError::Unreachable(_) | LlmError::Key(_));
+                progress.lock().may_be_billed = was_sent;
                 self.record_failure(&error).await;
                 return Ending::Error(GatewayError::Unavailable(error.to_string()));
             }

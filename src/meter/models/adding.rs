@@ -2,14 +2,14 @@
 //! is saved.
 
 use secrecy::ExposeSecret;
-use url::Url;
 
 use super::catalog::{Catalog, same_model};
-use super::editing::{check_settings, trial_call};
+use super::editing::{Trial, check_settings, check_storable};
 use super::keys::{parse_optional_key, server_key_binding};
-use super::{ModelError, Models};
-use crate::llm::{Endpoint, LlmError, PROVIDERS, Provider};
-use crate::protocol::models::{Api, ModelChange, ModelSettings, NewModel};
+use super::trial::{Unchosen, try_model};
+use super::{ModelError, Models, new_model};
+use crate::llm::{Endpoint, LlmError};
+use crate::protocol::models::{ModelChange, NewModel, ProviderId};
 use crate::protocol::text::single_line;
 use crate::store::ModelRow;
 
@@ -24,7 +24,7 @@ pub struct AddedModel {
 }
 
 impl Models {
-    /// Saves a model, if it answers a trial call.
+    /// Saves a model, if it passes its trial.
     ///
     /// If the server has a model of that name at that address, only what is given changes. The
     /// default stays as it is, unless this is the server's first model.
@@ -39,7 +39,13 @@ impl Models {
         });
         match existing {
             Some(existing) => self.add_again(existing, new).await,
-            None => self.add_new(&catalog, endpoint).await,
+            None => {
+                let unchosen = Unchosen {
+                    edits: new.edits.is_none(),
+                    api: new.api.is_none(),
+                };
+                self.add_new(&catalog, endpoint, unchosen).await
+            }
         }
     }
 
@@ -56,6 +62,7 @@ impl Models {
         }
 
         check_settings(&endpoint.settings)?;
+        check_storable(&endpoint.settings.headers)?;
         Ok(endpoint)
     }
 
@@ -71,16 +78,9 @@ impl Models {
         new: NewModel,
     ) -> Result<AddedModel, ModelError> {
         self.check_is_stored(&existing.id)?;
-        let change = into_change(new);
+        let change = into_change(existing, new);
 
-        // Saving the change tries a new key. Without one, adding still shows that the model
-        // answers.
-        if change.api_key.is_none() {
-            let key = self.open_server_key(existing)?;
-            trial_call(&self.endpoint(existing.settings.clone(), key)).await?;
-        }
-
-        self.save_change(existing, &change).await?;
+        self.save_change(existing, &change, Trial::Always).await?;
         Ok(AddedModel {
             id: existing.id.clone(),
             edited_fields: Some(change.edited_fields()),
@@ -90,9 +90,10 @@ impl Models {
     async fn add_new(
         &self,
         catalog: &Catalog,
-        endpoint: Endpoint,
+        mut endpoint: Endpoint,
+        unchosen: Unchosen,
     ) -> Result<AddedModel, ModelError> {
-        trial_call(&endpoint).await?;
+        try_model(&mut endpoint, unchosen).await?;
 
         let Endpoint { settings, key, .. } = endpoint;
         let id = catalog.unused_id(&settings.name);
@@ -126,66 +127,25 @@ impl Models {
         })
     }
 
-    /// Fills in what a new model leaves out. Its name stays empty if its provider has no default.
     fn with_provider_defaults(&self, new: &NewModel) -> Result<Endpoint, ModelError> {
-        let provider = Provider::find(new.provider.trim());
-        let base_url = match provider {
-            Some(provider) => parse_base_url(provider.base_url)?,
-            None => parse_base_url(new.provider.trim())?,
-        };
-
         let key = parse_optional_key(new.api_key.as_deref().unwrap_or_default())?;
-        if key.is_none() && provider.is_some_and(|provider| provider.needs_key) {
-            let message = format!("{} needs an API key", new.provider);
-            return Err(ModelError::Invalid(message));
-        }
-
-        let default_api = provider.map_or(Api::OpenaiChat, |provider| provider.api);
-        let api = new.api.unwrap_or(default_api);
-        let defaults = match provider {
-            // A gateway that speaks Anthropic's API has Anthropic's models.
-            None if api == Api::Anthropic => Provider::find("anthropic"),
-            provider => provider,
-        };
-
-        let default_name = defaults.and_then(|provider| provider.default_model);
-        let default_edits = defaults.map(|provider| provider.edits);
-        let default_context = defaults.and_then(|provider| provider.context_tokens);
-        let name = new.name.as_deref().or(default_name).unwrap_or_default();
-        let settings = ModelSettings {
-            own_keys: new.own_keys,
-            edits: new.edits.or(default_edits).unwrap_or_default(),
-            context_tokens: new.context_tokens.or(default_context),
-            vision: new.vision,
-            price: new.price,
-            pattern: new.pattern.clone(),
-            ..ModelSettings::new(api, Some(base_url), name.trim().to_owned())
-        };
+        let settings = new_model::settings_of(new, key.as_ref())?;
 
         Ok(self.endpoint(settings, key))
     }
 }
 
-fn parse_base_url(address: &str) -> Result<Url, ModelError> {
-    if let Ok(url) = Url::parse(address)
-        && matches!(url.scheme(), "http" | "https")
-    {
-        return Ok(url);
-    }
-
-    let providers: Vec<_> = PROVIDERS.iter().map(|provider| provider.name).collect();
-    Err(ModelError::Invalid(format!(
-        "`{address}` is neither an http(s) URL nor one of: {}",
-        providers.join(", ")
-    )))
-}
-
 /// Returns what adding a model again changes: its key, and whatever else was given.
-fn into_change(new: NewModel) -> ModelChange {
+fn into_change(existing: &ModelRow, new: NewModel) -> ModelChange {
+    let headers = existing.settings.headers.merged(&new.headers);
+
     ModelChange {
         api_key: new.api_key.filter(|key| !key.trim().is_empty()).map(Some),
         edits: new.edits,
         context_tokens: new.context_tokens.map(Some),
+        output_tokens: new.output_tokens.map(Some),
+        effort: new.effort.map(Some),
+        headers: (!new.headers.is_empty()).then_some(headers),
         vision: new.vision,
         own_keys: new.own_keys.then_some(true),
         price: new.price.map(Some),
@@ -196,9 +156,22 @@ fn into_change(new: NewModel) -> ModelChange {
 
 /// Asks a provider for its models, and returns the name if it has exactly one.
 async fn only_model_name(endpoint: &Endpoint) -> Result<String, ModelError> {
+    let missing = match endpoint.settings.provider() {
+        Some(ProviderId::Azure) => Some("the name of a deployment"),
+        Some(ProviderId::Bedrock) => Some(
+            "the id of a model or an inference profile, such as us.anthropic.claude-sonnet-5-5",
+        ),
+        _ => None,
+    };
+    if let Some(missing) = missing {
+        return Err(ModelError::Invalid(format!("give {missing}, with --name")));
+    }
+
     let names = match endpoint.list_models().await {
         Ok(names) => names,
-        Err(error @ (LlmError::Unreachable(_) | LlmError::Key(_))) => return Err(error.into()),
+        Err(error @ (LlmError::Unreachable(_) | LlmError::Key(_) | LlmError::Workspace(_))) => {
+            return Err(error.into());
+        }
         Err(_) => Vec::new(),
     };
 

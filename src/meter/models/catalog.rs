@@ -1,10 +1,12 @@
 //! Merges the models of the settings, of the database and of one user into one list.
 
+use std::sync::Arc;
+
 use super::{ModelError, Models};
 use crate::limits;
 use crate::llm::Provider;
 use crate::protocol::ids::UserId;
-use crate::protocol::models::{Api, ModelSettings};
+use crate::protocol::models::{Api, ModelSettings, PriceList};
 use crate::protocol::text::single_line;
 use crate::store::{KeyRow, ModelRow, StoreError};
 
@@ -16,19 +18,22 @@ pub struct Catalog {
     pub server_ids: Vec<String>,
     /// The user's own keys.
     pub keys: Vec<KeyRow>,
+    /// The price list, if it has been updated.
+    pub price_list: Option<Arc<PriceList>>,
 }
 
 impl Models {
     /// Reads a user's catalog. With no user, it holds only the server's models.
     pub(super) async fn catalog(&self, user: Option<&UserId>) -> Result<Catalog, StoreError> {
-        // Both lists come with the newest first.
-        let (stored, keys) = self.store.models(user).await?;
+        let stored = self.store.models(user).await?;
+        let price_list = self.updated_prices(stored.prices_updated_at).await?;
+        let keys = stored.keys;
 
         let mut models = Vec::new();
         for (id, settings) in &self.config.models {
             models.push(keyless_row(id.clone(), settings.clone()));
         }
-        for row in stored.into_iter().rev() {
+        for row in stored.models.into_iter().rev() {
             if !self.config.models.contains_key(&row.id) {
                 models.push(row);
             }
@@ -47,6 +52,7 @@ impl Models {
             models,
             server_ids,
             keys,
+            price_list,
         })
     }
 }
@@ -70,6 +76,14 @@ impl Catalog {
             id: single_line(id, limits::NAME_CHARS),
             known: ids.join(", "),
         })
+    }
+
+    /// Returns a model's settings with the price list that applies to it.
+    pub fn priced_settings(&self, row: &ModelRow) -> ModelSettings {
+        ModelSettings {
+            price_list: self.price_list.clone(),
+            ..row.settings.clone()
+        }
     }
 
     /// Returns the user's own key for a model.

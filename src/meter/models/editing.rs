@@ -5,12 +5,23 @@ use url::Url;
 
 use super::catalog::same_address;
 use super::keys::{parse_key, server_key_binding};
+use super::trial::{Unchosen, try_key, try_model};
 use super::{ModelError, Models};
-use crate::llm::{Endpoint, LlmError, Message, Provider, Request, Role};
-use crate::protocol::billing::Price;
+use crate::llm::Provider;
 use crate::protocol::ids::UserId;
-use crate::protocol::models::{ModelChange, ModelDetails, ModelSettings, ModelSource};
+use crate::protocol::models::{
+    Edits, Headers, ModelChange, ModelDetails, ModelFacts, ModelSettings, ModelSource, ProviderId,
+};
 use crate::store::ModelRow;
+
+/// When a change to a model is tried before it is saved.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trial {
+    /// If it alters how the model is reached.
+    IfNeeded,
+    /// Whatever it is, as when the model is added again.
+    Always,
+}
 
 impl Models {
     /// Describes one of the server's models, or else one of the user's own.
@@ -26,7 +37,7 @@ impl Models {
         };
 
         let row = catalog.find(id).ok_or(ModelError::NotFound)?;
-        let settings = row.settings.clone();
+        let settings = catalog.priced_settings(row);
         let default = self.default_id(&catalog, Some(user)).await?;
 
         Ok(ModelDetails {
@@ -37,13 +48,19 @@ impl Models {
             has_key: row.sealed_key.is_some() || settings.api_key_env.is_some(),
             member_keys: self.store.count_member_keys(id).await?,
             base_url: without_credentials(Provider::base_url_of(&settings)),
-            built_in_price: Price::built_in(&settings.name),
+            built_in_price: settings.default_price(),
+            effective_context_tokens: settings.context_tokens(),
+            effective_output_tokens: settings.output_tokens(),
+            vision: settings.sees_images(),
+            provider: settings.provider(),
+            headers: settings.headers.masked(),
+            effort: settings.effort,
+            thinking: settings.shows_thinking(),
             name: settings.name,
             api: settings.api,
             edits: settings.edits,
             context_tokens: settings.context_tokens,
             output_tokens: settings.output_tokens,
-            vision: settings.vision != Some(false),
             own_keys: settings.own_keys,
             price: settings.price,
             pattern: settings.pattern,
@@ -67,7 +84,7 @@ impl Models {
 
         if !change.edited_fields().is_empty() {
             self.check_is_stored(id)?;
-            self.save_change(row, change).await?;
+            self.save_change(row, change, Trial::IfNeeded).await?;
         }
         if becomes_default {
             self.store.make_default_model(id).await?;
@@ -106,12 +123,12 @@ impl Models {
         Ok(member_keys)
     }
 
-    /// Saves a stored model with a change. If that alters how the model is reached, it must first
-    /// answer a trial call.
+    /// Saves a stored model with a change, if it passes the trial that the change calls for.
     pub(super) async fn save_change(
         &self,
         old: &ModelRow,
         change: &ModelChange,
+        trial: Trial,
     ) -> Result<(), ModelError> {
         let settings = apply_change(&old.settings, change)?;
         let new_key = match &change.api_key {
@@ -129,18 +146,31 @@ impl Models {
             None if change.api_key.is_some() => None,
             None => old.sealed_key.clone(),
         };
-        let new = ModelRow {
+        let mut new = ModelRow {
             id: old.id.clone(),
             settings,
             sealed_key,
         };
 
-        if needs_trial(&old.settings, &new.settings, change) {
+        if trial == Trial::Always || needs_trial(&old.settings, &new.settings, change) {
             let key = match new_key {
                 Some(key) => Some(key),
                 None => self.open_server_key(&new)?,
             };
-            trial_call(&self.endpoint(new.settings.clone(), key)).await?;
+            let mut endpoint = self.endpoint(new.settings, key);
+
+            let is_another_model = is_retargeted(&old.settings, &endpoint.settings);
+            if is_another_model || trial == Trial::Always {
+                let uses_tools = endpoint.settings.edits == Edits::Tools;
+                let unchosen = Unchosen {
+                    edits: is_another_model && uses_tools && change.edits.is_none(),
+                    api: false,
+                };
+                try_model(&mut endpoint, unchosen).await?;
+            } else {
+                try_key(&endpoint).await?;
+            }
+            new.settings = endpoint.settings;
         }
 
         if !self.store.replace_model(old, &new).await? {
@@ -161,18 +191,15 @@ impl Models {
     }
 }
 
-/// Makes a very short call, to learn whether a model answers with its key.
-pub async fn trial_call(endpoint: &Endpoint) -> Result<(), LlmError> {
-    let request = Request {
-        messages: vec![Message::text(Role::User, "Reply with OK.")],
-        output_tokens: 32,
-        ..Request::default()
-    };
-
-    let mut stream = endpoint.stream(&request).await?;
-    while stream.next().await?.is_some() {}
-    stream.reply()?;
-    Ok(())
+/// Refuses a header that seems to hold a credential, since a stored model's are not encrypted.
+pub fn check_storable(headers: &Headers) -> Result<(), ModelError> {
+    match headers.secret_name() {
+        Some(name) => Err(ModelError::Invalid(format!(
+            "the header `{name}` seems to hold a credential, and headers are stored as plain text. \
+             Give it as the model's key, or define the model in the settings file"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Checks a model's settings by the rules of the settings file.
@@ -213,7 +240,10 @@ fn needs_trial(old: &ModelSettings, new: &ModelSettings, change: &ModelChange) -
         // The server has no key of its own to try with.
         return gives_key(change);
     }
-    is_retargeted(old, new) || change.api_key.is_some() || old.own_keys
+    is_retargeted(old, new)
+        || change.api_key.is_some()
+        || old.own_keys
+        || new.headers != old.headers
 }
 
 /// Returns whether a change gives a key, as opposed to leaving it alone or taking it away.
@@ -223,7 +253,10 @@ fn gives_key(change: &ModelChange) -> bool {
 
 /// Returns whether calls will go to another address, API or model than before.
 fn is_retargeted(old: &ModelSettings, new: &ModelSettings) -> bool {
-    new.base_url != old.base_url || new.api != old.api || new.name != old.name
+    new.base_url != old.base_url
+        || new.api != old.api
+        || new.name != old.name
+        || new.provider != old.provider
 }
 
 /// Returns a model's settings after a change, if they are valid.
@@ -236,6 +269,8 @@ fn apply_change(old: &ModelSettings, change: &ModelChange) -> Result<ModelSettin
         vision: change.vision.or(old.vision),
         own_keys: change.own_keys.unwrap_or(old.own_keys),
         price: change.price.unwrap_or(old.price),
+        effort: change.effort.unwrap_or(old.effort),
+        thinking: change.thinking.or(old.thinking),
         ..old.clone()
     };
     if let Some(name) = &change.name {
@@ -243,6 +278,11 @@ fn apply_change(old: &ModelSettings, change: &ModelChange) -> Result<ModelSettin
     }
     if let Some(pattern) = &change.pattern {
         new.pattern = pattern.clone();
+    }
+
+    if let Some(headers) = &change.headers {
+        check_storable(headers)?;
+        new.headers = headers.clone();
     }
 
     if let Some(address) = &change.base_url {
@@ -253,7 +293,16 @@ fn apply_change(old: &ModelSettings, change: &ModelChange) -> Result<ModelSettin
         // Keys are bound to the address as it is spelled, so a slash at its end must not be a move.
         if same_address(old, &new) {
             new.base_url = old.base_url.clone();
+        } else if new.provider.is_some_and(ProviderId::is_self_hosted) {
+            // The trial recognises which program is at the new address.
+            new.provider = None;
         }
+    }
+    if let Some(provider) = change.provider {
+        new.provider = provider;
+    }
+    if is_retargeted(old, &new) {
+        new.reported = ModelFacts::default();
     }
 
     check_settings(&new)?;

@@ -40,11 +40,13 @@ pub enum ModelError {
     Key(#[from] KeyError),
     #[error(
         "only an administrator may set a base URL. \
-         Name one of the server's models, or anthropic, openai, gemini or openrouter"
+         Name one of the server's models, or a hosted provider such as anthropic or openai"
     )]
     NotHosted,
     #[error("{0}")]
     Invalid(String),
+    #[error("the price list cannot be downloaded ({0}). Download it yourself, and give the file")]
+    PricesUnreachable(String),
     /// The trial call failed, so nothing was saved.
     #[error(transparent)]
     Trial(#[from] LlmError),

@@ -6,12 +6,13 @@
 
 use std::env;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use super::{KeyError, ModelError, Models};
+use crate::llm::ServiceAccount;
 use crate::protocol::ids::UserId;
-use crate::protocol::models::ModelSettings;
+use crate::protocol::models::{Headers, ModelSettings};
 use crate::protocol::text::to_json;
 use crate::store::{KeyRow, ModelRow};
 
@@ -29,16 +30,39 @@ impl Models {
         }
     }
 
-    /// Opens a user's own key for a model that now has these settings.
+    /// Seals a user's own key, with the headers that name its account. They follow it as a second
+    /// line, in JSON.
+    pub(super) fn seal_own_key(
+        &self,
+        key: &SecretString,
+        account: &Headers,
+        binding: &str,
+    ) -> String {
+        if account.is_empty() {
+            return self.vault.seal(key.expose_secret(), binding);
+        }
+
+        let text = SecretString::from(format!("{}\n{}", key.expose_secret(), to_json(account)));
+        self.vault.seal(text.expose_secret(), binding)
+    }
+
+    /// Opens a user's own key, with its headers, for a model that now has these settings.
     pub(super) fn open_own_key(
         &self,
         key: &KeyRow,
         settings: &ModelSettings,
-    ) -> Result<SecretString, KeyError> {
+    ) -> Result<(SecretString, Headers), KeyError> {
+        let unreadable = || KeyError::OwnUnreadable(key.model.clone());
         let binding = own_key_binding(&key.user, &key.model, settings);
-        self.vault
+        let text = self
+            .vault
             .open(&key.sealed_key, &binding)
-            .ok_or_else(|| KeyError::OwnUnreadable(key.model.clone()))
+            .ok_or_else(unreadable)?;
+
+        let text = text.expose_secret();
+        let (secret, account) = text.split_once('\n').unwrap_or((text, "{}"));
+        let account = serde_json::from_str(account).map_err(|_| unreadable())?;
+        Ok((secret.into(), account))
     }
 }
 
@@ -64,9 +88,12 @@ pub fn key_from_env(variable: &str) -> Result<SecretString, KeyError> {
 
 /// Trims and checks a key that someone typed or pasted. A blank one counts as none.
 pub fn parse_optional_key(input: &str) -> Result<Option<SecretString>, ModelError> {
-    let key = input.trim();
+    let key = input.trim_start_matches('\u{feff}').trim();
     if key.is_empty() {
         return Ok(None);
+    }
+    if key.starts_with('{') {
+        return parse_key_file(key).map(Some);
     }
     if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(ModelError::Invalid(
@@ -80,4 +107,14 @@ pub fn parse_optional_key(input: &str) -> Result<Option<SecretString>, ModelErro
 /// Works like [`parse_optional_key`], but refuses a blank key.
 pub fn parse_key(input: &str) -> Result<SecretString, ModelError> {
     parse_optional_key(input)?.ok_or_else(|| ModelError::Invalid("the key is empty".into()))
+}
+
+/// Checks a service account's key file, and returns it as one line.
+fn parse_key_file(text: &str) -> Result<SecretString, ModelError> {
+    match serde_json::from_str::<serde_json::Value>(text) {
+        Ok(file) if ServiceAccount::parse(text).is_some() => Ok(to_json(&file).into()),
+        _ => Err(ModelError::Invalid(
+            "this is not the whole JSON key file of a Google service account".into(),
+        )),
+    }
 }

@@ -8,32 +8,37 @@ mod editing;
 mod error;
 mod failures;
 mod keys;
+mod litellm;
+mod new_model;
 mod own_keys;
+mod prices;
 mod private_text;
 mod rotation;
+mod trial;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use secrecy::SecretString;
 
-use self::catalog::same_address;
+use self::catalog::{Catalog, same_address};
 use self::error::KeyError;
+use self::prices::PriceCache;
 use super::Model;
 use crate::config::Config;
 use crate::limits;
 use crate::llm::Endpoint;
-use crate::protocol::billing::Price;
 use crate::protocol::ids::UserId;
-use crate::protocol::models::{Api, Model as ListedModel, ModelSettings};
+use crate::protocol::models::{Api, Model as ListedModel, ModelFacts, ModelSettings};
 use crate::protocol::text::single_line;
-use crate::store::{KeyRow, ModelRow, Store, StoreError};
+use crate::store::{ModelRow, Store, StoreError};
 use crate::token::Vault;
 
 pub use self::error::ModelError;
 pub use self::keys::key_from_env;
 
-/// Finds, adds and changes models and their keys. It caches nothing, so changes apply at once.
+/// Finds, adds and changes models and their keys. It reads them for each use, so changes apply at
+/// once.
 #[derive(Clone)]
 pub struct Models {
     pub config: Arc<Config>,
@@ -41,6 +46,7 @@ pub struct Models {
     pub vault: Vault,
     /// It must follow no redirect, which could carry a key to another host.
     pub http: reqwest::Client,
+    pub prices: PriceCache,
 }
 
 impl Models {
@@ -59,6 +65,8 @@ impl Models {
                 default: default.as_ref() == Some(id),
                 own_key,
                 needs_key: settings.own_keys && !own_key,
+                thinks: settings.reasons() == Some(true),
+                effort: settings.effort,
             }
         };
         Ok(catalog.models.iter().map(describe).collect())
@@ -85,7 +93,7 @@ impl Models {
     /// that key cannot be read, the server's is not spent in its place.
     pub async fn get(&self, user: &UserId, id: &str) -> Result<Model, ModelError> {
         let catalog = self.catalog(Some(user)).await?;
-        self.open(catalog.get(id)?, catalog.own_key(id))
+        self.open(&catalog, catalog.get(id)?)
     }
 
     /// Returns the model that an external agent means by a name: one with that id, one that its
@@ -102,7 +110,7 @@ impl Models {
         let by_id = candidates.iter().find(|row| row.id == name);
         let by_name = candidates.iter().find(|row| row.settings.name == name);
         if let Some(row) = by_id.or(by_name) {
-            return self.open(row, catalog.own_key(&row.id));
+            return self.open(&catalog, row);
         }
 
         let Some(row) = candidates
@@ -111,12 +119,13 @@ impl Models {
         else {
             return Err(unknown_name(name, &candidates));
         };
-        let mut model = self.open(row, catalog.own_key(&row.id))?;
+        let mut model = self.open(&catalog, row)?;
 
         // The price in the settings is another model's, so it is only a fallback.
         let settings = &mut model.endpoint.settings;
         settings.name = name.to_owned();
-        settings.price = Price::built_in(name).or(settings.price);
+        settings.reported = ModelFacts::default();
+        settings.price = settings.default_price().or(settings.price);
         Ok(model)
     }
 
@@ -141,9 +150,14 @@ impl Models {
     }
 
     /// Pairs a model with its key: the user's own, or else the server's.
-    fn open(&self, row: &ModelRow, own_key: Option<&KeyRow>) -> Result<Model, ModelError> {
+    fn open(&self, catalog: &Catalog, row: &ModelRow) -> Result<Model, ModelError> {
+        let mut settings = catalog.priced_settings(row);
+        let own_key = catalog.own_key(&row.id);
+
         let key = if let Some(own_key) = own_key {
-            Some(self.open_own_key(own_key, &row.settings)?)
+            let (key, account) = self.open_own_key(own_key, &row.settings)?;
+            settings.headers = settings.headers.for_own_key(&account);
+            Some(key)
         } else if row.settings.own_keys {
             return Err(KeyError::OwnMissing(row.id.clone()).into());
         } else if let Some(variable) = &row.settings.api_key_env {
@@ -154,7 +168,7 @@ impl Models {
 
         Ok(Model {
             id: row.id.clone(),
-            endpoint: self.endpoint(row.settings.clone(), key),
+            endpoint: self.endpoint(settings, key),
             has_own_key: own_key.is_some(),
             config: self.config.clone(),
         })

@@ -1,15 +1,13 @@
 //! Adds and lists users' own provider keys.
 
-use secrecy::ExposeSecret;
-
 use super::catalog::{Catalog, keyless_row, same_model};
-use super::editing::trial_call;
 use super::keys::{own_key_binding, parse_key};
+use super::trial::{Unchosen, try_key, try_model};
 use super::{ModelError, Models};
 use crate::limits;
 use crate::llm::Provider;
 use crate::protocol::ids::{KeyId, UserId, now_millis};
-use crate::protocol::models::NewModel;
+use crate::protocol::models::{ModelSettings, NewModel, is_account_header};
 use crate::protocol::team::{NewKey, OwnKey};
 use crate::store::{KeyRow, ModelRow, StoreError, User};
 
@@ -33,8 +31,17 @@ impl Models {
     /// call, only the key changes.
     pub async fn add_key(&self, user: &User, new: NewKey) -> Result<OwnKey, ModelError> {
         let key = parse_key(&new.api_key)?;
+        let account = new.headers.clone();
+        // Any other header could pose as someone else to a gateway that trusts this server.
+        if let Some((name, _)) = account.iter().find(|(name, _)| !is_account_header(name)) {
+            return Err(ModelError::Invalid(format!(
+                "a key's header can only name its workspace, organization or project, which \
+                 `{name}` does not"
+            )));
+        }
+
         let catalog = self.catalog(Some(&user.id)).await?;
-        let model = self.model_for_key(user, &catalog, new).await?;
+        let mut model = self.model_for_key(user, &catalog, new).await?;
 
         let replaced = catalog.own_key(&model.id);
         if replaced.is_none() && catalog.keys.len() >= limits::KEYS_PER_USER {
@@ -44,15 +51,34 @@ impl Models {
             )));
         }
 
-        let binding = own_key_binding(&user.id, &model.id, &model.settings);
-        let sealed_key = self.vault.seal(key.expose_secret(), &binding);
-        trial_call(&self.endpoint(model.settings.clone(), Some(key))).await?;
-
         // Ids give a user's models their order, and so their default. A new key must not move it.
         let (id, is_own_model) = match replaced {
             Some(replaced) => (replaced.id.clone(), replaced.settings.is_some()),
             None => (KeyId::generate(), catalog.find(&model.id).is_none()),
         };
+
+        let mut endpoint = self.endpoint(model.settings.clone(), Some(key.clone()));
+        endpoint.settings.headers = model.settings.headers.for_own_key(&account);
+        if is_own_model {
+            let is_new = replaced.is_none();
+            try_model(
+                &mut endpoint,
+                Unchosen {
+                    edits: is_new,
+                    api: is_new,
+                },
+            )
+            .await?;
+            model.settings = ModelSettings {
+                headers: model.settings.headers,
+                ..endpoint.settings
+            };
+        } else {
+            try_key(&endpoint).await?;
+        }
+
+        let binding = own_key_binding(&user.id, &model.id, &model.settings);
+        let sealed_key = self.seal_own_key(&key, &account, &binding);
         let row = KeyRow {
             id,
             user: user.id.clone(),
@@ -89,7 +115,7 @@ impl Models {
         };
 
         // Any other provider is on the server's own loopback, or anywhere at all.
-        let is_hosted = Provider::find(provider.trim()).is_some_and(|known| known.needs_key);
+        let is_hosted = Provider::find(provider.trim()).is_some_and(Provider::needs_key);
         if !is_hosted && !user.admin {
             return Err(ModelError::NotHosted);
         }
@@ -97,6 +123,8 @@ impl Models {
         let new_model = NewModel {
             provider,
             name: new.name,
+            region: new.region,
+            resource: new.resource,
             api_key: Some(new.api_key),
             ..NewModel::default()
         };

@@ -50,7 +50,7 @@ impl Models {
 
     /// Returns the server's keys, including those of stored models that the settings file hides.
     async fn server_key_secrets(&self) -> Result<Vec<StoredSecret>, StoreError> {
-        let (models, _) = self.store.models(None).await?;
+        let models = self.store.models(None).await?.models;
 
         let mut secrets = Vec::new();
         for model in models {

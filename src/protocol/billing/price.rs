@@ -1,4 +1,4 @@
-//! What tokens cost: a model's price, and the built-in table.
+//! What tokens cost: a model's price, and the cost of a call.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -45,6 +45,8 @@ pub struct BilledUsage {
     pub hour_writes: i64,
     /// How many web searches the provider ran.
     pub searches: i64,
+    /// What the provider says that the call cost, if it does.
+    pub reported_cost: Option<Micros>,
 }
 
 /// A model's prices in picodollars for each token or search. They are integers, so that no float
@@ -58,49 +60,32 @@ struct Rates {
     search: u128,
 }
 
-const TABLE: &str = include_str!("prices.txt");
-
 impl Price {
-    /// Looks a model up in the built-in table. A dated snapshot costs the same as its model.
-    pub fn built_in(model: &str) -> Option<Self> {
-        let model = model.trim_start_matches("models/");
-        let names_model = |name: &str| {
-            model
-                .strip_prefix(name)
-                .is_some_and(|rest| rest.is_empty() || is_date_suffix(rest))
-        };
-        let (_, figures) = TABLE
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .filter_map(|line| line.split_once(':'))
-            .find(|(names, _)| names.split(' ').any(names_model))?;
+    /// Returns this price with every rate for tokens multiplied by `factor`.
+    pub fn times(self, factor: f64) -> Self {
+        let scale = |rate: f64| (rate * factor * 1e6).round() / 1e6;
 
-        let mut figures = figures.split_whitespace();
-        let mut next_figure = || figures.next()?.parse::<f64>().ok();
-        let mut price = Self {
-            input: next_figure()?,
-            output: next_figure()?,
-            cache_read: next_figure(),
-            cache_write: next_figure(),
-            ..Self::default()
-        };
-
-        if let Some(above) = next_figure()
-            && let Some(input) = next_figure()
-            && let Some(output) = next_figure()
-        {
-            price.long_context = Some(LongContext {
-                above: above as i64,
-                input,
-                output,
-            });
+        Self {
+            input: scale(self.input),
+            output: scale(self.output),
+            cache_read: self.cache_read.map(scale),
+            cache_write: self.cache_write.map(scale),
+            cache_write_1h: self.cache_write_1h.map(scale),
+            ..self
         }
-        if model.starts_with("claude") {
-            price.cache_write_1h = Some(price.input * 2.0);
-            price.web_search = Some(0.01);
-        }
+    }
 
-        Some(price)
+    /// Returns whether some call would cost less at this price than at `other`.
+    pub fn is_lower_than(&self, other: &Self) -> bool {
+        [0, i64::MAX].into_iter().any(|prompt| {
+            let (own, others) = (self.rates(prompt), other.rates(prompt));
+            own.input < others.input
+                || own.output < others.output
+                || own.cache_read < others.cache_read
+                || own.cache_write < others.cache_write
+                || own.hour_write < others.hour_write
+                || own.search < others.search
+        })
     }
 
     /// Returns the cost of a call, rounded up.
@@ -109,6 +94,7 @@ impl Price {
             tokens,
             hour_writes,
             searches,
+            ..
         } = billed.into();
         let hour_writes = hour_writes.min(tokens.cache_write);
         let rates = self.rates(tokens.total_input());
@@ -180,13 +166,6 @@ impl Price {
     }
 }
 
-/// Returns whether `suffix` is a snapshot's date, such as `-20251001` or `-2026-04-23`.
-fn is_date_suffix(suffix: &str) -> bool {
-    suffix.starts_with("-20")
-        && suffix.bytes().filter(u8::is_ascii_digit).count() == 8
-        && suffix.len() <= 11
-}
-
 /// Rounds picodollars up. The result is capped at a billion dollars, so that no sum of calls
 /// overflows.
 fn picos_to_micros(picos: u128) -> Micros {
@@ -229,84 +208,6 @@ mod tests {
                 ..Tokens::default()
             }),
             Micros(1)
-        );
-    }
-
-    #[test]
-    fn the_table_has_standard_prices_and_not_those_of_promotions() {
-        for (model, expected) in [
-            ("gemini-3.6-flash", (1.5, 7.5, Some(0.15))),
-            ("gemini-3.7-flash", (1.5, 7.5, Some(0.15))),
-            ("gemini-3.8-flash", (1.5, 7.5, Some(0.15))),
-            ("gemini-4-argon", (4.0, 20.0, Some(0.2))),
-            ("gemini-4-carbon", (4.0, 20.0, Some(0.2))),
-            ("gpt-5.6-sol", (5.0, 30.0, Some(0.5))),
-        ] {
-            let price = Price::built_in(model).unwrap();
-            assert_eq!(
-                (price.input, price.output, price.cache_read),
-                expected,
-                "{model}"
-            );
-        }
-    }
-
-    #[test]
-    fn an_alias_costs_what_its_model_does() {
-        for (alias, model) in [
-            ("gemini-flash-latest", "gemini-3.8-flash"),
-            ("gemini-flash-lite-latest", "gemini-3.5-flash-lite"),
-            ("models/gemini-pro-latest", "gemini-3.1-pro-preview"),
-        ] {
-            assert_eq!(
-                Price::built_in(alias).unwrap(),
-                Price::built_in(model).unwrap(),
-                "{alias}"
-            );
-        }
-    }
-
-    #[test]
-    fn the_table_knows_snapshots_long_prompts_and_what_else_is_billed() {
-        let tokens = |input, cache_write| Tokens {
-            input,
-            output: 10,
-            cache_read: 0,
-            cache_write,
-        };
-
-        let claude = Price::built_in("claude-haiku-4-5-20251001").unwrap();
-        assert_eq!(
-            claude.cost(BilledUsage {
-                tokens: tokens(0, 100),
-                hour_writes: 20,
-                searches: 2
-            }),
-            Micros(50 + 100 + 40 + 20_000)
-        );
-        assert_eq!(
-            [
-                claude.upper_bounds(100, false).0,
-                claude.upper_bounds(100, true).0
-            ],
-            [Micros(125), Micros(200)]
-        );
-
-        let gpt = Price::built_in("gpt-5.5-2026-04-23").unwrap();
-        assert_eq!(
-            [gpt.cost(tokens(272_000, 0)), gpt.cost(tokens(272_001, 0))],
-            [Micros(1_360_300), Micros(2_720_460)]
-        );
-        assert_eq!(
-            [Price::built_in("gpt-5.5-ultra"), Price::built_in("gpt")],
-            [None, None]
-        );
-
-        let lines = TABLE.lines().filter(|line| !line.starts_with('#'));
-        assert!(
-            lines
-                .flat_map(|line| line.split(':').next().unwrap().split(' '))
-                .all(|name| Price::built_in(name).unwrap().is_valid())
         );
     }
 }

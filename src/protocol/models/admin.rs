@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, Edits};
+use super::{Api, Edits, Effort, Headers, ProviderId};
 use crate::protocol::billing::Price;
 
 /// Where a model is defined, and so where it can be changed.
@@ -36,7 +36,18 @@ pub struct ModelDetails {
     pub edits: Edits,
     pub context_tokens: Option<u32>,
     pub output_tokens: Option<u32>,
+    /// The size of the context that applies, whether or not one was set.
+    pub effective_context_tokens: u32,
+    /// The limit of one reply that applies, whether or not one was set.
+    pub effective_output_tokens: u32,
     pub vision: bool,
+    /// Who serves it, if that is known.
+    pub provider: Option<ProviderId>,
+    /// The extra headers of its calls, without the value of any that seems to be a credential.
+    pub headers: Headers,
+    pub effort: Option<Effort>,
+    /// True if the provider is asked to send the model's thinking.
+    pub thinking: bool,
     /// True if each member must bring a key.
     pub own_keys: bool,
     /// True if the server has a key for the model.
@@ -45,7 +56,7 @@ pub struct ModelDetails {
     pub member_keys: i64,
     /// The price that was set for it.
     pub price: Option<Price>,
-    /// The price that applies while none is set. A later release may correct it.
+    /// The price that applies while none is set: the provider's own, or the one in the price list.
     pub built_in_price: Option<Price>,
     pub pattern: Option<String>,
 }
@@ -109,6 +120,25 @@ pub struct ModelChange {
     )]
     #[schema(value_type = Option<String>)]
     pub pattern: Option<Option<String>>,
+    #[serde(
+        default,
+        deserialize_with = "nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(value_type = Option<ProviderId>)]
+    pub provider: Option<Option<ProviderId>>,
+    /// It replaces all the extra headers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<Headers>,
+    #[serde(
+        default,
+        deserialize_with = "nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(value_type = Option<Effort>)]
+    pub effort: Option<Option<Effort>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thinking: Option<bool>,
 }
 
 /// Reads a field that is present, so that null can be told from a field that was left out.
@@ -133,6 +163,10 @@ impl ModelChange {
             ("ownKeys", self.own_keys.is_some()),
             ("price", self.price.is_some()),
             ("pattern", self.pattern.is_some()),
+            ("provider", self.provider.is_some()),
+            ("headers", self.headers.is_some()),
+            ("effort", self.effort.is_some()),
+            ("thinking", self.thinking.is_some()),
         ];
         fields
             .into_iter()
@@ -148,5 +182,7 @@ impl ModelChange {
             || self.name.is_some()
             || self.api.is_some()
             || self.own_keys.is_some()
+            || self.provider.is_some()
+            || self.headers.is_some()
     }
 }

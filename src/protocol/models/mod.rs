@@ -2,8 +2,21 @@
 
 mod admin;
 mod api;
+mod facts;
+mod headers;
+mod names;
+mod price_list;
+mod provider;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 pub use self::admin::{ModelChange, ModelDetails, ModelSource};
 pub use self::api::{KnownProvider, Model, NewModel};
-pub use self::settings::{Api, Edits, FinishReason, ModelSettings, ProviderFeature};
+pub use self::facts::ModelFacts;
+pub use self::headers::{Headers, WORKSPACE_HEADER, is_account_header};
+pub use self::price_list::{
+    ListedPrice, PriceChange, PriceDownload, PriceList, PriceStatus, PriceUpdate,
+};
+pub use self::provider::{Location, ProviderId};
+pub use self::settings::{Api, Edits, Effort, FinishReason, ModelSettings, ProviderFeature};

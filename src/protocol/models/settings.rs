@@ -1,13 +1,22 @@
 //! How a model is described, in the settings file and in the store.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
+use super::{Headers, ModelFacts, PriceList, ProviderId, names};
 use crate::protocol::billing::Price;
+
+/// The longest reply that is asked for by default. Money is set aside for all of it.
+const MAX_DEFAULT_OUTPUT_TOKENS: u32 = 64_000;
+/// The same, for a model whose own limit is not known.
+const MAX_GUESSED_OUTPUT_TOKENS: u32 = 32_000;
+/// What Bedrock and Vertex AI add to the maker's price for keeping a call within one region.
+const REGIONAL_PRICE_FACTOR: f64 = 1.1;
 
 /// Everything that the server needs to call a model, apart from its key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +50,36 @@ pub struct ModelSettings {
     /// The provider features that outside agents may use with this model.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allow: Vec<ProviderFeature>,
+    /// Who serves the model, where `base_url` does not show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<ProviderId>,
+    /// Extra headers for every call.
+    #[serde(default, skip_serializing_if = "Headers::is_empty")]
+    pub headers: Headers,
+    /// How hard the model thinks, unless a message chooses. The provider's default if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
+    /// Whether the provider is asked to send the model's thinking. By default it is, if the model
+    /// is known to think.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thinking: Option<bool>,
+    /// What the provider said when the model was added. Any other setting comes before it.
+    #[serde(default, skip_serializing_if = "ModelFacts::is_empty")]
+    pub reported: ModelFacts,
+    /// The server's updated prices, which are attached when a model is opened.
+    #[serde(skip)]
+    pub price_list: Option<Arc<PriceList>>,
+}
+
+/// How hard a model thinks before it answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    /// The most that the provider offers.
+    Max,
 }
 
 /// A provider feature that the meter keeps from outside agents, unless the model's settings allow
@@ -92,6 +131,16 @@ pub enum FinishReason {
     Length,
     /// The model or its provider refused to answer.
     Refusal,
+    /// The provider threw away a tool call that it could not parse, usually a very long one.
+    #[serde(rename = "bad_call")]
+    BadCall,
+}
+
+impl FinishReason {
+    /// Returns whether the reply was stopped before the model had finished.
+    pub fn is_cut(self) -> bool {
+        matches!(self, Self::Length | Self::BadCall)
+    }
 }
 
 impl ModelSettings {
@@ -111,13 +160,64 @@ impl ModelSettings {
             stall_seconds: None,
             pattern: None,
             allow: Vec::new(),
+            provider: None,
+            headers: Headers::default(),
+            effort: None,
+            thinking: None,
+            reported: ModelFacts::default(),
+            price_list: None,
         }
     }
 
-    /// Returns the price that was set, or else the built-in one. The built-in price is never
-    /// stored, so that a release can correct it.
+    /// Returns who serves the model, if that was set or its address shows it.
+    pub fn provider(&self) -> Option<ProviderId> {
+        self.provider
+            .or_else(|| ProviderId::at(self.base_url.as_ref()?))
+    }
+
+    /// Returns the name under which the model's maker sells it.
+    pub fn makers_name(&self) -> &str {
+        names::makers_name(self.reported.base_model.as_ref().unwrap_or(&self.name))
+    }
+
+    /// Returns the price that was set, or else the default one.
     pub fn price(&self) -> Option<Price> {
-        self.price.or_else(|| Price::built_in(&self.name))
+        self.price.or_else(|| self.default_price())
+    }
+
+    /// Returns the price that the provider reported, or else the one in the price list. That is
+    /// never stored with the model, so that an update or a release can correct it.
+    pub fn default_price(&self) -> Option<Price> {
+        if self.reported.price.is_some() {
+            return self.reported.price;
+        }
+
+        let price = self.listed()?.price?;
+        if self.is_regional() {
+            return Some(price.times(REGIONAL_PRICE_FACTOR));
+        }
+        Some(price)
+    }
+
+    /// Returns whether the model is sent images.
+    pub fn sees_images(&self) -> bool {
+        self.vision.or(self.reported.vision) != Some(false)
+    }
+
+    /// Returns whether the model can think before it answers, if that is known.
+    pub fn reasons(&self) -> Option<bool> {
+        if self.thinking == Some(true) {
+            return Some(true);
+        }
+
+        let by_name = names::reasons(self.makers_name());
+        let by_provider = (self.provider() == Some(ProviderId::Deepseek)).then_some(true);
+        self.reported.reasons.or(by_name).or(by_provider)
+    }
+
+    /// Returns whether the provider is asked to send the model's thinking.
+    pub fn shows_thinking(&self) -> bool {
+        self.thinking.unwrap_or(self.reasons() == Some(true))
     }
 
     /// Returns whether `name` matches the model's `pattern`.
@@ -137,19 +237,32 @@ impl ModelSettings {
         Regex::new(&expression).is_ok_and(|regex| regex.is_match(name))
     }
 
-    /// Returns the size of the context window, with a default for each API.
+    /// Returns the size of the context window: as it was set, reported or listed, or else a default
+    /// for the API.
     pub fn context_tokens(&self) -> u32 {
-        self.context_tokens.unwrap_or(match self.api {
-            Api::Anthropic | Api::Gemini => 200_000,
-            Api::OpenaiResponses => 128_000,
-            Api::OpenaiChat => 32_768,
-        })
+        let known = self.context_tokens.or(self.reported.context_tokens);
+
+        match (known.or_else(|| self.listed()?.context_tokens), self.api) {
+            (Some(tokens), _) => tokens,
+            (None, Api::Anthropic | Api::Gemini) => 200_000,
+            (None, Api::OpenaiResponses) => 128_000,
+            (None, Api::OpenaiChat) => 32_768,
+        }
     }
 
-    /// Returns the most tokens that one reply may have.
+    /// Returns the most tokens that one reply may have. Unless that was set, it leaves most of the
+    /// context to the prompt.
     pub fn output_tokens(&self) -> u32 {
-        self.output_tokens
-            .unwrap_or((self.context_tokens() / 4).min(32_000))
+        if let Some(tokens) = self.output_tokens {
+            return tokens;
+        }
+
+        let context = self.context_tokens();
+        let reported = self.reported.output_tokens;
+        match reported.or_else(|| self.listed()?.output_tokens) {
+            Some(limit) => limit.min(context / 3).min(MAX_DEFAULT_OUTPUT_TOKENS),
+            None => (context / 4).min(MAX_GUESSED_OUTPUT_TOKENS),
+        }
     }
 
     /// Returns the first setting that is invalid, and what it has to be.
@@ -175,6 +288,23 @@ impl ModelSettings {
             ))
         } else {
             None
+        }
+    }
+
+    /// Looks the model up in the price list.
+    fn listed(&self) -> Option<&ModelFacts> {
+        let list = self.price_list.as_deref().unwrap_or(PriceList::built_in());
+        list.find(self.reported.base_model.as_ref().unwrap_or(&self.name))
+    }
+
+    /// Returns whether a cloud keeps the model's calls within one region.
+    fn is_regional(&self) -> bool {
+        let path = self.base_url.as_ref().map_or("", Url::path);
+
+        match self.provider() {
+            Some(ProviderId::Bedrock) => !self.name.contains("global."),
+            Some(ProviderId::Vertex) => !path.contains("/locations/global"),
+            _ => false,
         }
     }
 }

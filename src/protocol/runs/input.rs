@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attachment, MirrorSettings, Operation, RunKind};
 use crate::protocol::ids::{Digest, Micros};
+use crate::protocol::models::Effort;
 use crate::protocol::projects::{ProjectPath, SyncPoint};
 use crate::protocol::sites::Audience;
 
@@ -23,6 +24,9 @@ pub struct RunInput {
     /// run's channel, not this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget: Option<Micros>,
+    /// How hard the model is to think, if the message chose that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
 }
 
 /// Where a run's work comes from. The variants from `Edit` to `Package` call no model.
@@ -91,6 +95,7 @@ impl RunInput {
             images: Vec::new(),
             new_conversation: false,
             budget: None,
+            effort: None,
         }
     }
 

@@ -7,6 +7,7 @@ use super::{Labels, NewImage, Operation, Report, RunKind};
 use crate::protocol::billing::Quote;
 use crate::protocol::ids::{ProjectId, RunId};
 use crate::protocol::log::{Live, Status, TimedStep, UsageTotal};
+use crate::protocol::models::Effort;
 use crate::protocol::team::{Access, Visibility};
 
 /// A message to a project's agent, which starts a run.
@@ -16,6 +17,9 @@ pub struct NewMessage {
     pub content: String,
     /// The id of a model; the default one if left out.
     pub model: Option<String>,
+    /// How hard the model thinks; the model's setting if left out. An outside agent chooses its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
     /// Up to three images, each of at most 5 MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub images: Option<Vec<NewImage>>,

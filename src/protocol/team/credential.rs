@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::protocol::ids::{KeyId, TokenId};
+use crate::protocol::models::Headers;
 
 /// What an API token may do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -52,7 +53,16 @@ pub struct NewKey {
     pub provider: Option<String>,
     /// With `provider`: the provider's id for the model. Its default model if left out.
     pub name: Option<String>,
+    /// With `provider`: the region, for `bedrock` and `vertex`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
+    /// With `provider`: the resource's name, for `azure`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
     pub api_key: String,
+    /// Headers that say which of the key's accounts pays, such as `anthropic-workspace-id`.
+    #[serde(default, skip_serializing_if = "Headers::is_empty")]
+    pub headers: Headers,
 }
 
 /// A provider key that a member has stored. The key itself is never returned.

@@ -49,7 +49,9 @@ pub async fn list_models(
     Ok(Json(single_page(models)))
 }
 
-/// Try a model with one short call, and save it if it answers. For administrators.
+/// Try a model with a tool call and its result, and save it if it answers. For administrators.
+///
+/// Its limits and price are read from the provider, where that lists them.
 ///
 /// If the server already has a model of that name at that address, only its key and whatever else
 /// is given change.
@@ -94,7 +96,7 @@ pub async fn get_model(
 
 /// Edit a model, give it a new key, or make it the default. For administrators.
 ///
-/// A new key, address, name or API is first tried with one short call.
+/// A new key, header, address, name or API is tried first.
 #[utoipa::path(
     patch, path = "/models/{id}",
     params(("id" = String, Path)),
@@ -145,10 +147,11 @@ pub async fn remove_model(
 #[utoipa::path(get, path = "/providers", responses((status = 200, body = Page<KnownProvider>)))]
 pub async fn list_providers(_: Caller) -> Json<Page<KnownProvider>> {
     let providers = PROVIDERS.iter().map(|provider| KnownProvider {
-        name: provider.name.into(),
+        name: provider.name(),
         base_url: provider.base_url.into(),
+        location: provider.location,
         default_model: provider.default_model.map(Into::into),
-        needs_key: provider.needs_key,
+        needs_key: provider.needs_key(),
     });
 
     Json(single_page(providers))

@@ -2,21 +2,16 @@
 
 mod failures;
 pub mod keys;
+pub mod peek;
+mod prices;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use sqlx::FromRow;
 
-use sqlx::{AnyConnection, Connection, FromRow};
-
-use super::db::connect::{CONNECT_TIMEOUT, sqlite_url};
-use super::db::timeout;
 use super::{KeyRow, Store, StoreError};
 use crate::protocol::ids::{UserId, now_millis};
 use crate::protocol::models::ModelSettings;
-
-/// PostgreSQL's code for a table that does not exist.
-const UNDEFINED_TABLE: &str = "42P01";
 
 /// One of the server's stored models.
 #[derive(Clone, Debug, PartialEq, FromRow)]
@@ -24,6 +19,17 @@ pub struct ModelRow {
     pub id: String,
     pub settings: ModelSettings,
     pub sealed_key: Option<String>,
+}
+
+/// What the database holds about the models that one user can call.
+#[derive(Default)]
+pub struct StoredModels {
+    /// The server's models, with the newest first.
+    pub models: Vec<ModelRow>,
+    /// The user's own keys, with the newest first.
+    pub keys: Vec<KeyRow>,
+    /// When the price list was updated, if it has been.
+    pub prices_updated_at: Option<i64>,
 }
 
 impl Store {
@@ -134,78 +140,44 @@ impl Store {
         Ok(ids)
     }
 
-    /// Reads the ids of the stored models from a SQLite file, without creating or migrating it.
-    pub async fn peek_model_ids_in_file(file: &Path) -> Result<Vec<String>, StoreError> {
-        if !file.exists() {
-            return Ok(Vec::new());
-        }
-        Self::peek_model_ids(&sqlite_url(file, "rw")).await
-    }
-
-    /// Reads the ids of the stored models from a database, without migrating it.
-    pub async fn peek_model_ids(url: &str) -> Result<Vec<String>, StoreError> {
-        sqlx::any::install_default_drivers();
-        let read = async {
-            let mut connection = AnyConnection::connect(url).await?;
-            let ids = sqlx::query_scalar("SELECT id FROM models")
-                .fetch_all(&mut connection)
-                .await;
-            connection.close().await?;
-            ids
-        };
-
-        match timeout(CONNECT_TIMEOUT, read).await {
-            Err(sqlx::Error::Database(error))
-                if error.code().as_deref() == Some(UNDEFINED_TABLE) =>
-            {
-                Ok(Vec::new())
-            }
-            ids => Ok(ids?),
-        }
-    }
-
-    /// Returns the server's stored models and the user's own keys, each with the newest first.
-    ///
-    /// It is one query, because every metered call asks.
-    pub async fn models(
-        &self,
-        user: Option<&UserId>,
-    ) -> Result<(Vec<ModelRow>, Vec<KeyRow>), StoreError> {
+    /// Reads the stored models and a user's keys. It is one query, because every metered call asks.
+    pub async fn models(&self, user: Option<&UserId>) -> Result<StoredModels, StoreError> {
         let query = sqlx::query(
-            "SELECT id, user_id, model, settings, sealed_key, saved_at, 0 AS is_model
+            "SELECT id, user_id, model, settings, sealed_key, saved_at, 'key' AS kind
              FROM user_keys WHERE user_id = $1
              UNION ALL
-             SELECT '', '', id, settings, sealed_key, saved_at, 1 FROM models
+             SELECT '', '', id, settings, sealed_key, saved_at, 'model' FROM models
+             UNION ALL
+             SELECT '', '', '', NULL, NULL, updated_at, 'prices' FROM price_list
              ORDER BY id DESC, saved_at DESC, model",
         )
         .bind(user.map_or("", UserId::as_str));
         let rows = self.with_timeout(query.fetch_all(&self.readers)).await?;
 
-        let mut models = Vec::new();
-        let mut keys = Vec::new();
+        let mut stored = StoredModels::default();
         for row in &rows {
-            let shared = ModelOrKey::from_row(row)?;
-            match shared.settings {
-                Some(settings) if shared.is_model == 1 => {
-                    models.push(ModelRow {
-                        id: shared.model,
-                        settings,
-                        sealed_key: shared.sealed_key,
-                    });
-                }
-                _ => keys.push(KeyRow::from_row(row)?),
+            let shared = SharedColumns::from_row(row)?;
+            match (shared.kind.as_str(), shared.settings) {
+                ("model", Some(settings)) => stored.models.push(ModelRow {
+                    id: shared.model,
+                    settings,
+                    sealed_key: shared.sealed_key,
+                }),
+                ("prices", _) => stored.prices_updated_at = Some(shared.saved_at),
+                _ => stored.keys.push(KeyRow::from_row(row)?),
             }
         }
 
-        Ok((models, keys))
+        Ok(stored)
     }
 }
 
-/// A row of [`Store::models`]'s query, which is either a model of the server's or a user's key.
+/// A row of [`Store::models`]'s query, whose `kind` says which table it is from.
 #[derive(FromRow)]
-struct ModelOrKey {
-    is_model: i64,
+struct SharedColumns {
+    kind: String,
     model: String,
     settings: Option<ModelSettings>,
     sealed_key: Option<String>,
+    saved_at: i64,
 }

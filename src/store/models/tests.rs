@@ -41,11 +41,12 @@ async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture
         db.store.save_key(&key).await.unwrap();
     }
 
-    let (models, keys) = db.store.models(Some(&user)).await.unwrap();
+    let super::StoredModels { models, keys, .. } = db.store.models(Some(&user)).await.unwrap();
     assert_eq!(models, ["a", "c", "b"].map(model));
     let models_of_keys: Vec<_> = keys.into_iter().map(|key| key.model).collect();
     assert_eq!(models_of_keys, ["a", "b"]);
-    assert_eq!(db.store.models(None).await.unwrap(), (models, Vec::new()));
+    let of_nobody = db.store.models(None).await.unwrap();
+    assert_eq!((of_nobody.models, of_nobody.keys), (models, Vec::new()));
 }
 
 async fn a_model_is_replaced_only_as_it_was_read(db: &Fixture) {
@@ -60,8 +61,8 @@ async fn a_model_is_replaced_only_as_it_was_read(db: &Fixture) {
     assert!(db.store.replace_model(&old, &new).await.unwrap());
     assert!(!db.store.replace_model(&old, &old).await.unwrap());
     assert_eq!(
-        db.store.models(None).await.unwrap(),
-        (vec![new.clone()], Vec::new())
+        db.store.models(None).await.unwrap().models,
+        std::slice::from_ref(&new)
     );
 
     db.store.delete_model("m").await.unwrap();

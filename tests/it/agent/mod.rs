@@ -10,5 +10,4 @@ mod eval;
 mod images;
 mod model_mistakes;
 mod outages;
-mod providers;
 mod web;

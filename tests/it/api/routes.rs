@@ -20,7 +20,7 @@ const OPEN: [&str; 10] = [
 ];
 
 /// Routes that name nothing of anyone's, and respond with what is the caller's own or everybody's.
-const FOR_ANY_MEMBER: [&str; 28] = [
+const FOR_ANY_MEMBER: [&str; 29] = [
     "POST /projects/import",
     "GET /site-name",
     "GET /git/credentials",
@@ -36,6 +36,7 @@ const FOR_ANY_MEMBER: [&str; 28] = [
     "GET /example",
     "GET /models",
     "GET /providers",
+    "GET /prices",
     "GET /quota",
     "GET /credits",
     "GET /credits/ledger",
@@ -52,7 +53,7 @@ const FOR_ANY_MEMBER: [&str; 28] = [
 ];
 
 /// The other routes whose paths start with one of these are for administrators.
-const ADMIN_PREFIXES: [&str; 7] = [
+const ADMIN_PREFIXES: [&str; 8] = [
     "/reserved-names",
     "/operations",
     "/webhooks",
@@ -60,6 +61,7 @@ const ADMIN_PREFIXES: [&str; 7] = [
     "/invitations",
     "/models",
     "/providers/models",
+    "/prices",
 ];
 
 /// A route that needs a credential.

@@ -8,4 +8,5 @@ mod keys;
 mod meter;
 mod meter_filters;
 mod model_commands;
-mod models;
+pub mod models;
+mod prices;

@@ -6,7 +6,7 @@ use crate::support::*;
 
 /// Starts a server that has these settings and none of the harness's models. `kiln.model` replies
 /// "OK" to everything.
-async fn without_models(settings: &str) -> Kiln {
+pub async fn without_models(settings: &str) -> Kiln {
     let mut kiln = Kiln::start([]).await;
     kiln.model.rule(|_| Reply::text("OK"));
     restart_with(&mut kiln, settings).await;

@@ -12,7 +12,6 @@ mod people;
 mod services;
 mod stream;
 mod visitor;
-mod wire;
 
 use std::net::{TcpListener, UdpSocket};
 use std::ops::Range;
@@ -29,7 +28,7 @@ pub use mirror::{Mirroring, jsonl, spent, steps};
 pub use model::{Model, Reply};
 pub use outside::{
     NO_NETWORK, Script, configure_agents_offline, isolated_agent_command, outside_client,
-    outside_packages, schemathesis,
+    outside_packages, schemathesis, vendor_sdks,
 };
 pub use people::{PASSWORD, Person, secret, send_json};
 pub use serde_json::{Value, json};

@@ -14,6 +14,13 @@ const PACKAGES: [&str; 4] = [
     "@anthropic-ai/sdk@1.25.0",
     "openai@6.49.0",
 ];
+/// The vendors' current SDKs, of which only the types are read.
+const VENDOR_SDKS: [&str; 4] = [
+    "@anthropic-ai/sdk@1.25.0",
+    "openai@7.83.0",
+    "@google/genai@3.12.0",
+    "@openrouter/sdk@1.3.19",
+];
 const CLIENTS: [&str; 2] = ["ai@6.0.347", "@modelcontextprotocol/sdk@1.32.3"];
 const SCHEMATHESIS: &str = "schemathesis==4.32.5";
 
@@ -45,6 +52,11 @@ net.createServer((client) => {
 /// Installs the agents and provider SDKs if needed, and returns their `node_modules`.
 pub fn outside_packages() -> PathBuf {
     from_npm(&PACKAGES)
+}
+
+/// Installs the vendors' SDKs if needed, and returns their `node_modules`.
+pub fn vendor_sdks() -> PathBuf {
+    from_npm(&VENDOR_SDKS)
 }
 
 /// Builds a command that runs a file of tests/clients, beside the SDKs that it imports.

@@ -3,12 +3,13 @@
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
+use super::key::{HeaderArgs, ask_for_key};
 use super::price::parse_price;
 use crate::cli::args::parse_serde;
-use crate::cli::output::{self, prompt};
+use crate::cli::output;
 use crate::client::Client;
 use crate::protocol::billing::Price;
-use crate::protocol::models::{Api, Edits, ModelChange, ModelDetails};
+use crate::protocol::models::{Api, Edits, Effort, ModelChange, ModelDetails, ProviderId};
 
 #[derive(Args)]
 pub struct EditArgs {
@@ -44,6 +45,17 @@ pub struct EditArgs {
     /// Other models that outside agents may call with this key, such as 'claude-*'
     #[arg(long)]
     pattern: Option<String>,
+    /// Who serves it, where the address does not show that, such as openrouter or ollama
+    #[arg(long, value_name = "NAME", value_parser = parse_serde::<ProviderId>)]
+    provider: Option<ProviderId>,
+    #[command(flatten)]
+    headers: HeaderArgs,
+    /// How hard the model thinks: low, medium, high or max
+    #[arg(long, value_parser = parse_serde::<Effort>)]
+    effort: Option<Effort>,
+    /// Whether the provider is asked to send the model's thinking
+    #[arg(long, value_name = "BOOL")]
+    thinking: Option<bool>,
     /// Remove a setting, so that its default applies
     #[arg(long, value_name = "SETTING")]
     unset: Vec<OptionalSetting>,
@@ -56,23 +68,26 @@ enum OptionalSetting {
     OutputTokens,
     Price,
     Pattern,
+    Provider,
+    Headers,
+    Effort,
 }
 
 /// Changes a model's settings, and asks for a new key if the change needs one.
 pub async fn run(client: &Client, args: EditArgs) -> Result<()> {
     let id = args.id.clone();
-    let mut change = args.into_change();
+    let before: ModelDetails = client.get(&["models", &id]).await?;
+    let mut change = args.into_change(&before)?;
     ensure!(
         !change.edited_fields().is_empty(),
         "say what to change; `appkiln model edit --help` lists the settings"
     );
 
     // A stored key is never sent to a new address, and a model that used members' keys has none.
-    let before: ModelDetails = client.get(&["models", &id]).await?;
     let uses_server_key = !change.own_keys.unwrap_or(before.own_keys) && change.api_key.is_none();
     if uses_server_key
         && (change.base_url.is_some() || before.own_keys)
-        && let Some(key) = prompt::ask_secret("API key (Enter for none): ")?
+        && let Some(key) = ask_for_key("API key (Enter for none): ")?
         && !key.trim().is_empty()
     {
         change.api_key = Some(Some(key));
@@ -93,7 +108,8 @@ pub async fn run(client: &Client, args: EditArgs) -> Result<()> {
 
 impl EditArgs {
     /// Converts the flags to a request, in which `Some(None)` removes a setting.
-    fn into_change(self) -> ModelChange {
+    fn into_change(self, before: &ModelDetails) -> Result<ModelChange> {
+        let headers = self.headers.parse()?;
         let mut change = ModelChange {
             name: self.name,
             base_url: self.base_url,
@@ -105,6 +121,10 @@ impl EditArgs {
             own_keys: self.own_keys,
             price: self.price.map(|price| Some(*price)),
             pattern: self.pattern.map(Some),
+            provider: self.provider.map(Some),
+            headers: (!headers.is_empty()).then(|| before.headers.merged(&headers)),
+            effort: self.effort.map(Some),
+            thinking: self.thinking,
             ..ModelChange::default()
         };
 
@@ -115,8 +135,11 @@ impl EditArgs {
                 OptionalSetting::OutputTokens => change.output_tokens = Some(None),
                 OptionalSetting::Price => change.price = Some(None),
                 OptionalSetting::Pattern => change.pattern = Some(None),
+                OptionalSetting::Provider => change.provider = Some(None),
+                OptionalSetting::Headers => change.headers = Some(headers.clone()),
+                OptionalSetting::Effort => change.effort = Some(None),
             }
         }
-        change
+        Ok(change)
     }
 }

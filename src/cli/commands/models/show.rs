@@ -6,7 +6,7 @@ use crate::cli::args::Format;
 use crate::cli::output;
 use crate::client::Client;
 use crate::protocol::api::Page;
-use crate::protocol::models::{Model, ModelDetails};
+use crate::protocol::models::{Edits, Model, ModelDetails};
 use crate::protocol::text::wire_name;
 
 /// Prints the models, with a warning if none of them is the default.
@@ -48,8 +48,19 @@ pub async fn show_model(client: &Client, id: &str, format: Format) -> Result<()>
     };
     let price = match (model.price, model.built_in_price) {
         (Some(price), _) => format!("{},{}", price.input, price.output),
-        (None, Some(price)) => format!("{},{} (built in)", price.input, price.output),
+        (None, Some(price)) => format!("{},{} (the default)", price.input, price.output),
         (None, None) => "none".to_owned(),
+    };
+
+    let headers: Vec<_> = model
+        .headers
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}"))
+        .collect();
+    let headers = if headers.is_empty() {
+        "none".to_owned()
+    } else {
+        headers.join(", ")
     };
 
     let settings = [
@@ -57,11 +68,29 @@ pub async fn show_model(client: &Client, id: &str, format: Format) -> Result<()>
         ("default", model.default.to_string()),
         ("name", model.name),
         ("base-url", model.base_url),
+        (
+            "provider",
+            model.provider.map_or("unknown".to_owned(), wire_name),
+        ),
+        ("headers", headers),
         ("api", wire_name(model.api)),
         ("edits", wire_name(model.edits)),
-        ("context-tokens", describe_limit(model.context_tokens)),
-        ("output-tokens", describe_limit(model.output_tokens)),
+        (
+            "context-tokens",
+            describe_limit(model.context_tokens, model.effective_context_tokens),
+        ),
+        (
+            "output-tokens",
+            describe_limit(model.output_tokens, model.effective_output_tokens),
+        ),
         ("vision", model.vision.to_string()),
+        ("thinking", model.thinking.to_string()),
+        (
+            "effort",
+            model
+                .effort
+                .map_or("the provider's default".to_owned(), wire_name),
+        ),
         ("price", price),
         ("pattern", model.pattern.unwrap_or("none".to_owned())),
         ("key", key.to_owned()),
@@ -71,9 +100,32 @@ pub async fn show_model(client: &Client, id: &str, format: Format) -> Result<()>
     Ok(output::table(["SETTING", "VALUE"], rows)?)
 }
 
-fn describe_limit(tokens: Option<u32>) -> String {
-    match tokens {
+/// Says in two sentences how a model will be called, and what it costs.
+pub fn describe_abilities(model: &ModelDetails) -> String {
+    let edits = match model.edits {
+        Edits::Tools => "It calls tools",
+        Edits::Tags => "It writes its changes as tags, not as tool calls",
+    };
+    let price = match model.price.or(model.built_in_price) {
+        Some(price) => format!(
+            "It costs ${} in and ${} out for a million tokens.",
+            price.input, price.output
+        ),
+        None => format!(
+            "It has no price: set one with `appkiln model edit {} --price IN,OUT`.",
+            model.id
+        ),
+    };
+
+    format!(
+        "{edits}, and has a context of {} tokens, with replies of up to {}. {price}",
+        model.effective_context_tokens, model.effective_output_tokens
+    )
+}
+
+fn describe_limit(set: Option<u32>, effective: u32) -> String {
+    match set {
         Some(tokens) => tokens.to_string(),
-        None => "the default".to_owned(),
+        None => format!("{effective} (the default)"),
     }
 }

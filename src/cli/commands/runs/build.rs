@@ -11,7 +11,7 @@ use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
 
 use super::save_files::{check_out_folder, save_files};
-use crate::cli::args::{Format, parse_usd};
+use crate::cli::args::{Format, parse_serde, parse_usd};
 use crate::cli::connection::{Connection, with_connection};
 use crate::cli::files::read_bounded;
 use crate::cli::host_args::Need;
@@ -23,7 +23,7 @@ use crate::client::Client;
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::ids::RunId;
-use crate::protocol::models::Model;
+use crate::protocol::models::{Effort, Model};
 use crate::protocol::projects::Project;
 use crate::protocol::runs::{Attachment, NewImage, NewMessage, Recording, Run};
 use crate::protocol::text::to_sentence;
@@ -52,6 +52,9 @@ pub struct BuildArgs {
     /// The model to use, if not the default one
     #[arg(long, value_name = "ID", conflicts_with = "replay")]
     model: Option<String>,
+    /// How hard the model thinks: low, medium, high or max [default: the model's setting]
+    #[arg(long, conflicts_with = "replay", value_parser = parse_serde::<Effort>)]
+    effort: Option<Effort>,
     /// The most that the run may spend
     #[arg(long, value_name = "USD", conflicts_with = "replay", value_parser = parse_usd)]
     budget: Option<f64>,
@@ -227,6 +230,7 @@ async fn send_prompt(client: &Client, args: &BuildArgs) -> Result<Run> {
     let message = NewMessage {
         content,
         model: args.model.clone(),
+        effort: args.effort,
         images: (!images.is_empty()).then_some(images),
         new_conversation: args.new_conversation,
         budget_usd: args.budget,

@@ -13,10 +13,12 @@ use crate::bus::Redis;
 use crate::cli::args::Format;
 use crate::cli::host::log::open_redis;
 use crate::cli::host::{data_folder, node};
-use crate::cli::output::{self, exit_code};
+use crate::cli::output::{self, describe, exit_code};
 use crate::cli::paths::Paths;
 use crate::config::{Config, Folders};
-use crate::store::Store;
+use crate::protocol::ids::now_millis;
+use crate::protocol::models::PriceList;
+use crate::store::{Peek, Store};
 use crate::toolchain::{self, Registry};
 use crate::{fetch, git, limits, sandbox};
 
@@ -114,6 +116,7 @@ async fn check_services(config: &Config, folders: &Folders, checks: &mut Checks)
     if !config.model_references().is_empty() {
         checks.required("models", check_named_models(config, folders).await);
     }
+    checks.optional("prices", check_prices(config, folders).await);
 }
 
 /// Checks the programs that builds need on this machine, and the package registry.
@@ -178,15 +181,36 @@ async fn check_redis(redis: &Redis) -> Result<String> {
 /// Checks that each model that a setting names is defined in the settings or in the database.
 async fn check_named_models(config: &Config, folders: &Folders) -> Result<String> {
     if config.check_model_names(&[]).is_err() {
-        let sqlite_file = folders.data.join(data_folder::DATABASE);
-        let stored = match &config.database_url {
-            Some(url) => Store::peek_model_ids(url.expose_secret()).await?,
-            None => Store::peek_model_ids_in_file(&sqlite_file).await?,
-        };
+        let stored = peek(config, folders).model_ids().await?;
         config.check_model_names(&stored)?;
     }
 
     Ok("each one that the settings name exists".to_owned())
+}
+
+/// Says how old the price list is, and fails if it deserves an update.
+async fn check_prices(config: &Config, folders: &Folders) -> Result<String> {
+    let mut list = PriceList::built_in().clone();
+    let updated_at = peek(config, folders).prices_updated_at().await?;
+    list.updated_at = list.updated_at.max(updated_at.unwrap_or_default());
+
+    let now = now_millis();
+    let date = describe::date(list.updated_at);
+    let age = match list.age_in_days(now) {
+        1 => format!("as of {date}, 1 day ago"),
+        days => format!("as of {date}, {days} days ago"),
+    };
+    if list.is_stale(now) {
+        bail!("{age}. Run `appkiln model prices update`");
+    }
+    Ok(age)
+}
+
+fn peek(config: &Config, folders: &Folders) -> Peek {
+    match &config.database_url {
+        Some(url) => Peek::at(url.expose_secret()),
+        None => Peek::in_file(&folders.data.join(data_folder::DATABASE)),
+    }
 }
 
 async fn find_node(folders: &Folders) -> Result<String> {

@@ -3,13 +3,14 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 
 use crate::cli::args::Format;
+use crate::cli::commands::models::key::{HeaderArgs, ask_for_key, with_workspace};
 use crate::cli::connection::with_client;
 use crate::cli::host;
 use crate::cli::host_args::Need;
-use crate::cli::output::{self, describe, prompt};
+use crate::cli::output::{self, describe};
 use crate::cli::paths::Paths;
 use crate::client::Client;
 use crate::protocol::api::Page;
@@ -28,18 +29,30 @@ pub enum KeysCommand {
 #[derive(Subcommand)]
 pub enum OwnKeyCommand {
     /// Ask for a key (or read it from stdin), try it, and use it for your runs
-    Add {
-        /// One of the server's models, or a provider: anthropic, openai, gemini or openrouter
-        #[arg(value_name = "MODEL_OR_PROVIDER")]
-        target: String,
-        /// With a provider: its id for the model, if not its default
-        #[arg(long, value_name = "MODEL")]
-        name: Option<String>,
-    },
+    Add(AddArgs),
     /// List the models that you have a key for
     List(Format),
     /// Forget your key for a model
     Remove { model: String },
+}
+
+#[derive(Args)]
+pub struct AddArgs {
+    /// One of the server's models, or a provider: anthropic, openai, gemini, openrouter, deepseek,
+    /// azure, bedrock or vertex
+    #[arg(value_name = "MODEL_OR_PROVIDER")]
+    target: String,
+    /// With a provider: its id for the model, if not its default
+    #[arg(long, value_name = "MODEL")]
+    name: Option<String>,
+    /// With bedrock or vertex: the region
+    #[arg(long)]
+    region: Option<String>,
+    /// With azure: the resource's name or endpoint
+    #[arg(long, value_name = "NAME")]
+    resource: Option<String>,
+    #[command(flatten)]
+    headers: HeaderArgs,
 }
 
 /// Runs a `keys` subcommand.
@@ -49,7 +62,7 @@ pub async fn run(paths: &Paths, command: KeysCommand) -> Result<ExitCode> {
     };
 
     with_client(paths, Need::Api, async |client| match command {
-        OwnKeyCommand::Add { target, name } => add(client, target, name).await,
+        OwnKeyCommand::Add(args) => add(client, args).await,
         OwnKeyCommand::List(format) => list(client, format).await,
         OwnKeyCommand::Remove { model } => remove(client, &model).await,
     })
@@ -58,24 +71,27 @@ pub async fn run(paths: &Paths, command: KeysCommand) -> Result<ExitCode> {
 }
 
 /// Adds a key for `target`, which is a model if the server has one of that id, or else a provider.
-async fn add(client: &Client, target: String, name: Option<String>) -> Result<()> {
+async fn add(client: &Client, args: AddArgs) -> Result<()> {
+    let target = &args.target;
+    let headers = args.headers.parse()?;
     let models: Page<Model> = client.get(&["models"]).await?;
-    let is_model = name.is_none() && models.items.iter().any(|model| model.id == target);
-    let api_key = prompt::ask_secret(&format!("API key for {target}: "))?.unwrap_or_default();
+    let is_model = args.name.is_none() && models.items.iter().any(|model| model.id == *target);
+    let api_key = ask_for_key(&format!("API key for {target}: "))?.unwrap_or_default();
 
-    let mut request = NewKey {
-        model: None,
-        provider: None,
-        name,
-        api_key,
-    };
-    if is_model {
-        request.model = Some(target);
-    } else {
-        request.provider = Some(target);
-    }
+    let key: OwnKey = with_workspace(headers, async |headers| {
+        let request = NewKey {
+            model: is_model.then(|| target.clone()),
+            provider: (!is_model).then(|| target.clone()),
+            name: args.name.clone(),
+            region: args.region.clone(),
+            resource: args.resource.clone(),
+            api_key: api_key.clone(),
+            headers,
+        };
+        client.post(&["keys"], &request).await
+    })
+    .await?;
 
-    let key: OwnKey = client.post(&["keys"], &request).await?;
     output::note(&format!(
         "The key works, and is saved. Your runs of the model {} use it.",
         key.model

@@ -1,6 +1,7 @@
-//! Routes for credits and usage.
+//! Routes for credits, usage and prices.
 
 mod credits;
+mod prices;
 mod usage;
 
 use utoipa_axum::routes;
@@ -21,4 +22,10 @@ pub fn router() -> ApiRouter {
         .routes(routes!(usage::get_receipt))
         .routes(routes!(usage::get_usage))
         .routes(routes!(usage::export_usage))
+        .routes(routes!(
+            prices::get_prices,
+            prices::upload_prices,
+            prices::reset_prices
+        ))
+        .routes(routes!(prices::download_prices))
 }

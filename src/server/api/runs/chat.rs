@@ -13,6 +13,7 @@ use super::chat_stream::ChatEncoder;
 use super::messages::admit_message;
 use crate::limits;
 use crate::protocol::ids::{ProjectId, RunId, Seq};
+use crate::protocol::models::Effort;
 use crate::protocol::runs::{NewImage, NewMessage};
 use crate::server::api::common::stream::stream_frames;
 use crate::server::auth::caller::{Caller, Credential, Viewer};
@@ -28,8 +29,9 @@ pub struct ChatRequest {
     /// Only the user's last message is read, because the server keeps the conversation.
     #[schema(min_items = 1)]
     messages: Vec<ChatMessage>,
-    /// This, `budgetUsd` and `builder` are as in `NewMessage`. Set them in the transport's `body`.
+    /// This and the fields below are as in `NewMessage`. Set them in the transport's `body`.
     model: Option<String>,
+    effort: Option<Effort>,
     budget_usd: Option<f64>,
     builder: Option<String>,
 }
@@ -140,6 +142,7 @@ fn parse_last_message(body: &[u8]) -> Result<NewMessage, ApiError> {
     Ok(NewMessage {
         content: texts.join("\n\n"),
         model: request.model,
+        effort: request.effort,
         images: Some(images),
         budget_usd: request.budget_usd,
         builder: request.builder,

@@ -137,6 +137,7 @@ pub async fn admit_message(
     let input = RunInput {
         images,
         budget,
+        effort: message.effort,
         new_conversation: message.new_conversation,
         ..RunInput::new(message.content, source)
     };

@@ -19,6 +19,11 @@ impl From<ModelError> for ApiError {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.code(), cause)
                     .hint("Nothing was saved.")
             }
+            ModelError::PricesUnreachable(_) => Self::new(
+                StatusCode::UNPROCESSABLE_ENTITY,
+                "prices_unreachable",
+                error,
+            ),
             ModelError::NotFound => Self::not_found("model"),
             ModelError::InSettings(_) => Self::conflict("in_settings", error),
             ModelError::IsDefault(_) => Self::conflict("is_default", error),

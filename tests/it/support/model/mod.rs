@@ -1,32 +1,66 @@
 //! A scripted model, served over HTTP in the form of the route that is asked.
 
-use std::collections::VecDeque;
+mod strict;
+mod wire;
+
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-/// The routes that take the next reply of the script.
-const SCRIPTED_ROUTES: [&str; 9] = [
-    "/v1/chat/completions",
-    "/v1/responses",
-    "/v1/images/generations",
-    "/v1/audio/speech",
-    "/v1/messages",
-    "/v1/messages/count_tokens",
-    "/v1beta/models/scripted:streamGenerateContent",
-    "/v1beta/models/scripted:generateContent",
-    "/v1beta/models/scripted:countTokens",
+/// The ends of the paths that take the next reply of the script, and how each is answered.
+const SCRIPTED_ROUTES: [(&str, Format); 12] = [
+    ("/chat/completions", Format::Chat),
+    ("/v1/responses", Format::Responses),
+    ("/v1/images/generations", Format::Other),
+    ("/v1/audio/speech", Format::Other),
+    ("/v1/messages", Format::Anthropic),
+    ("/v1/messages/count_tokens", Format::Other),
+    (":streamRawPredict", Format::Anthropic),
+    (":rawPredict", Format::Other),
+    (":streamGenerateContent", Format::Gemini),
+    (":generateContent", Format::Gemini),
+    (":countTokens", Format::Other),
+    ("/api/chat", Format::Ollama),
 ];
 
-/// A model provider on loopback that plays scripted replies and records the requests.
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Anthropic,
+    Chat,
+    Responses,
+    Gemini,
+    Ollama,
+    /// Its replies must be scripted whole.
+    Other,
+}
+
+/// A request for a reply.
+struct Call {
+    format: Format,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Value,
+}
+
+impl Call {
+    /// Returns the model that the body or the path names.
+    fn model(&self) -> &str {
+        let in_path = self.uri.path().rsplit('/').next().unwrap();
+        let in_path = in_path.split(':').next().unwrap();
+        self.body["model"].as_str().unwrap_or(in_path)
+    }
+}
+
+/// A model provider on loopback that plays scripted replies and records the requests. It refuses
+/// what its real counterparts do, without using up a reply.
 #[derive(Clone)]
 pub struct Model {
     pub url: String,
@@ -38,24 +72,28 @@ pub struct Model {
 struct Script {
     replies: VecDeque<Reply>,
     rule: Option<fn(&Value) -> Reply>,
-    requests: Vec<(HeaderMap, Value)>,
+    requests: Vec<Call>,
+    /// The messages with which requests were refused.
+    refusals: Vec<String>,
+    /// What other routes answer, by their path and query.
+    documents: HashMap<String, Value>,
     open_streams: usize,
 }
 
 /// One scripted response of a [`Model`].
 #[derive(Clone, Default)]
 pub struct Reply {
-    pub(super) thinking: String,
-    pub(super) text: String,
-    pub(super) calls: Vec<(&'static str, String)>,
-    pub(super) end: End,
+    thinking: String,
+    text: String,
+    calls: Vec<(&'static str, String)>,
+    end: End,
     /// How long its body takes to stream, not counting the finish reason.
     pub time: Duration,
 }
 
 /// How a reply ends.
 #[derive(Clone, Default)]
-pub(super) enum End {
+enum End {
     #[default]
     Stop,
     Length,
@@ -168,11 +206,10 @@ impl Model {
             gate: Arc::default(),
         };
 
-        let listing = Json(json!({"data": [{"id": "listed-model"}]}));
-        let mut router = axum::Router::new().route("/v1/models", get(listing));
-        for route in SCRIPTED_ROUTES {
-            router = router.route(route, post(respond));
-        }
+        model.serve("/v1/models", json!({"data": [{"id": "listed-model"}]}));
+        let router = axum::Router::new()
+            .fallback(respond)
+            .layer(axum::extract::DefaultBodyLimit::disable());
 
         let listener =
             axum::serve::ListenerExt::tap_io(listener, |socket| socket.set_nodelay(true).unwrap());
@@ -187,7 +224,30 @@ impl Model {
 
     /// Returns the headers and the body of a request.
     pub fn request(&self, index: usize) -> (HeaderMap, Value) {
-        self.script.lock().unwrap().requests[index].clone()
+        let call = &self.script.lock().unwrap().requests[index];
+        (call.headers.clone(), call.body.clone())
+    }
+
+    /// Returns the headers and the body of the latest request.
+    pub fn last_request(&self) -> (HeaderMap, Value) {
+        self.request(self.calls() - 1)
+    }
+
+    /// Returns the path of a request.
+    pub fn path(&self, index: usize) -> String {
+        let call = &self.script.lock().unwrap().requests[index];
+        call.uri.path().to_owned()
+    }
+
+    /// Returns the messages with which it has refused requests that a real provider would.
+    pub fn refusals(&self) -> Vec<String> {
+        self.script.lock().unwrap().refusals.clone()
+    }
+
+    /// Answers a path and query with a document, such as a list of models.
+    pub fn serve(&self, path: &str, document: Value) {
+        let documents = &mut self.script.lock().unwrap().documents;
+        documents.insert(path.to_owned(), document);
     }
 
     /// Returns the last message of a chat completions request: what the model was told most
@@ -237,39 +297,52 @@ impl Drop for OpenStream {
 /// Records the request, and streams the next reply in the format of its route.
 async fn respond(
     State(model): State<Model>,
+    method: Method,
     uri: Uri,
     headers: HeaderMap,
-    Json(request): Json<Value>,
+    body: Bytes,
 ) -> Response {
+    let route = SCRIPTED_ROUTES
+        .iter()
+        .find(|(end, _)| uri.path().ends_with(end));
+    let (Some(&(_, format)), Method::POST) = (route, method) else {
+        let documents = &model.script.lock().unwrap().documents;
+        return match documents.get(uri.to_string().trim_end_matches('?')) {
+            Some(document) => Json(document.clone()).into_response(),
+            None => StatusCode::NOT_FOUND.into_response(),
+        };
+    };
+    let call = Call {
+        format,
+        uri,
+        headers,
+        body: serde_json::from_slice(&body).unwrap(),
+    };
+
+    let refusal = strict::check(&call).err();
     let reply = {
         let mut script = model.script.lock().unwrap();
-        let from_rule = script.rule.map(|rule| rule(&request));
-        script.requests.push((headers, request));
         script.open_streams += 1;
 
-        script
-            .replies
-            .pop_front()
-            .or(from_rule)
-            .unwrap_or(Reply::error(400, "the script has no more replies"))
+        if let Some(message) = refusal {
+            let reply = Reply::failure(400, 0, strict::error_body(&call, &message));
+            script.refusals.push(message);
+            reply
+        } else {
+            let from_rule = script.rule.map(|rule| rule(&call.body));
+            let scripted = script.replies.pop_front().or(from_rule);
+            scripted.unwrap_or(Reply::error(400, "the script has no more replies"))
+        }
     };
+    let [body, end] = reply.format_for(&call);
+    let headers = wire::headers_for(&call);
+    model.script.lock().unwrap().requests.push(call);
 
     let open = OpenStream(model);
-    let [body, end] = match &reply.end {
-        End::Status(status, wait, body) => {
-            return (
-                StatusCode::from_u16(*status).unwrap(),
-                [("retry-after", wait.to_string())],
-                Json(body.clone()),
-            )
-                .into_response();
-        }
-        End::Raw(stream) => [stream.clone(), String::new()],
-        _ if uri.path() == "/v1/messages" => reply.anthropic(),
-        _ if uri.path() == "/v1/responses" => reply.responses(),
-        _ if uri.path().starts_with("/v1beta/") => reply.gemini(uri.query()),
-        _ => reply.openai(),
-    };
+    if let End::Status(status, wait, body) = reply.end {
+        let status = StatusCode::from_u16(status).unwrap();
+        return (status, [("retry-after", wait.to_string())], Json(body)).into_response();
+    }
 
     let stream = async_stream::stream! {
         let open = open;
@@ -298,9 +371,5 @@ async fn respond(
         }
     };
 
-    (
-        [("content-type", "text/event-stream")],
-        Body::from_stream(stream),
-    )
-        .into_response()
+    (headers, Body::from_stream(stream)).into_response()
 }
