@@ -100,6 +100,12 @@ impl Models {
                 facts.output_tokens = known.output_tokens.or(facts.output_tokens);
             }
 
+            // LiteLLM leaves these two out for some of Claude's models.
+            if let (Some(old), Some(new)) = (known.price, &mut facts.price) {
+                new.web_search = new.web_search.or(old.web_search);
+                new.cache_write_1h = new.cache_write_1h.or(old.cache_write_1h);
+            }
+
             if let (Some(old), Some(new)) = (known.price, facts.price)
                 && old != new
             {

@@ -83,10 +83,10 @@ async fn round_trip(endpoint: &mut Endpoint) -> Result<bool, LlmError> {
     };
 
     let (reply, served_model) = ask(endpoint, &request).await?;
-    let reported = &mut endpoint.settings.reported;
-    reported.base_model = served_model;
-    if reply.blocks.iter().any(is_thinking) {
-        reported.reasons = Some(true);
+    let settings = &mut endpoint.settings;
+    settings.reported.base_model = served_model;
+    if settings.reasons().is_none() && reply.blocks.iter().any(is_thinking) {
+        settings.reported.reasons = Some(true);
     }
 
     let Some(results) = results_for(&reply) else {

@@ -216,6 +216,8 @@ async fn an_edit_changes_what_it_names_and_a_refused_one_changes_nothing() {
 
     expected["edits"] = json!("tags");
     expected["contextTokens"] = json!(9000);
+    expected["effectiveContextTokens"] = json!(9000);
+    expected["effectiveOutputTokens"] = json!(2250);
     assert_eq!(
         admin.patch(path, json!({"pattern": null})).await.1,
         expected

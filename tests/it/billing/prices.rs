@@ -82,10 +82,10 @@ async fn a_list_that_cannot_be_used_changes_nothing() {
     let before = kiln.get("/prices").await;
 
     for (file, cause) in [
-        ("gpt-4o: 1 2\ngpt-5: 1,5 2", "line 2"),
+        ("gpt-4o: 1 2\ngpt-5: 1,5 2", "Line 2"),
         ("{\"gpt-4o\": ", "not valid JSON"),
         ("{}", "no prices"),
-        ("<!doctype html>", "line 1"),
+        ("<!doctype html>", "Line 1"),
     ] {
         let (status, refused) = send_json(admin.api(Method::POST, "/prices").body(file)).await;
         assert_eq!(status, 400);

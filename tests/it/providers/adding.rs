@@ -186,7 +186,7 @@ async fn the_command_asks_for_the_workspace_that_a_key_needs() {
     let added = run(&add, "made-up-identity\nwrkspc_1\n").await.ok();
     assert_has(
         &added.stderr,
-        "It calls tools, and has a context of 1000000 tokens",
+        "It is set to call tools, and has a context of 1000000 tokens",
     );
     assert_eq!(workspace(), "wrkspc_1");
 

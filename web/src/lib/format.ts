@@ -25,6 +25,10 @@ const PROVIDER_NAMES: Record<string, string> = {
   openai: 'OpenAI',
   gemini: 'Google Gemini',
   openrouter: 'OpenRouter',
+  deepseek: 'DeepSeek',
+  azure: 'Azure OpenAI or Foundry',
+  bedrock: 'Amazon Bedrock',
+  vertex: 'Google Vertex AI',
   ollama: 'Ollama',
   vllm: 'vLLM',
 }

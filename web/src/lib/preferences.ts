@@ -1,7 +1,7 @@
-// What this browser remembers: the theme, the chosen model, and whether to notify.
+// What this browser remembers: the theme, the chosen model and effort, and whether to notify.
 import { useState } from 'react'
 
-type PreferenceName = 'theme' | 'model' | 'notify'
+type PreferenceName = 'theme' | 'model' | 'effort' | 'notify'
 
 /** Whether notifications are available. Browsers offer them only on https and localhost. */
 export const CAN_NOTIFY = window.isSecureContext && 'Notification' in window

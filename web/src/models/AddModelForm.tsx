@@ -8,6 +8,7 @@ import { providerName } from '../lib/format'
 import { takeFormData } from '../lib/forms'
 import { Field } from '../ui/controls'
 import { ErrorNotice, Loading } from '../ui/States'
+import { KeyField, LocationField, readKeyFields, WorkspaceField } from './KeyFields'
 import { ModelPrices, readPrices } from './ModelPrices'
 
 const CUSTOM_PROVIDERS: Record<string, string> = {
@@ -21,6 +22,10 @@ const CUSTOM_APIS: Record<string, Schemas['Api']> = {
   'anthropic-api': 'anthropic',
   'gemini-api': 'gemini',
 }
+const NAME_LABELS: Record<string, string> = {
+  azure: 'Deployment name',
+  bedrock: 'Model or inference profile ID',
+}
 
 /** Adds a model in two steps: connect to the provider, then pick one of its models and test it. */
 export function AddModelForm(): ReactNode {
@@ -30,44 +35,39 @@ export function AddModelForm(): ReactNode {
   const [apiKey, setApiKey] = useState('')
   const known = providers.data?.find(({ name }) => name === choice)
   const url = typedUrl ?? known?.baseUrl ?? ''
-  const isKnownUrl = url === known?.baseUrl
-  const connection: Schemas['NewModel'] = {
-    provider: isKnownUrl ? choice : url,
-    apiKey,
-    api: CUSTOM_APIS[choice],
+
+  function readConnection(form: FormData): Schemas['NewModel'] {
+    const connection = { ...readKeyFields(form), apiKey }
+    if (!known) return { ...connection, provider: url, api: CUSTOM_APIS[choice] }
+    return { ...connection, provider: choice, baseUrl: url === known.baseUrl ? undefined : url }
   }
 
   const listModels = useMutation({
-    mutationFn: () =>
-      unwrap(api.POST('/api/v1/providers/models', { body: connection })).catch((error: unknown) => {
-        // Not every server lists its models. The name can then be typed.
-        if (hasErrorCode(error, 'model_error')) return { items: [] }
-        throw error
-      }),
+    mutationFn: (form: FormData) =>
+      unwrap(api.POST('/api/v1/providers/models', { body: readConnection(form) })).catch(
+        (error: unknown) => {
+          // Not every server lists its models. The name can then be typed.
+          if (hasErrorCode(error, 'model_error')) return { items: [] }
+          throw error
+        },
+      ),
   })
 
   const save = useMutation({
-    mutationFn: (form: FormData) => {
-      const context = Number(form.get('context')) || undefined
-      const edits = form.has('tags') ? 'tags' : 'tools'
-
-      // What the server would assume is left out, so that adding a model again keeps what was set
-      // for it.
-      const assumedEdits = isKnownUrl && !known?.needsKey ? 'tags' : 'tools'
-
-      return unwrap(
+    // What is left out is found by the server or, for a model that it has, stays as it was set.
+    mutationFn: (form: FormData) =>
+      unwrap(
         api.POST('/api/v1/models', {
           body: {
-            ...connection,
+            ...readConnection(form),
             ...readPrices(form),
             name: String(form.get('name')),
-            edits: edits === assumedEdits ? undefined : edits,
-            contextTokens: context,
+            edits: form.has('tags') ? 'tags' : undefined,
+            contextTokens: Number(form.get('context')) || undefined,
             ownKeys: form.has('ownKeys'),
           },
         }),
-      )
-    },
+      ),
     onSuccess: async () => {
       await invalidate('models')
       setApiKey('')
@@ -77,7 +77,10 @@ export function AddModelForm(): ReactNode {
 
   if (!providers.data) return <Loading query={providers} />
 
-  const names = listModels.data?.items.toSorted()
+  const error = save.isIdle ? listModels.error : save.error
+  // A key may be allowed to call a model but not to list any, so a name can be typed then too.
+  const mayType = listModels.isError && !hasErrorCode(listModels.error, 'model_workspace')
+  const names = mayType ? [] : listModels.data?.items.toSorted()
 
   function startOver(change: () => void): void {
     change()
@@ -94,7 +97,7 @@ export function AddModelForm(): ReactNode {
   function submit(event: FormEvent<HTMLFormElement>): void {
     const form = takeFormData(event)
     if (names) save.mutate(form)
-    else listModels.mutate()
+    else listModels.mutate(form)
   }
 
   function submitLabel(): string {
@@ -131,26 +134,32 @@ export function AddModelForm(): ReactNode {
           onChange={(event) => startOver(() => setTypedUrl(event.target.value))}
         />
       )}
-      <Field
+      <LocationField provider={known} />
+      <KeyField
+        provider={choice}
         label={known?.needsKey ? 'API key' : 'API key, if it needs one'}
-        type="password"
-        autoComplete="off"
         required={known?.needsKey}
         value={apiKey}
-        onChange={(event) => startOver(() => setApiKey(event.target.value))}
+        onChange={(key) => startOver(() => setApiKey(key))}
       />
-      {names && <ModelNameField names={names} defaultName={known?.defaultModel} />}
+      <WorkspaceField key={`workspace for ${choice}`} error={error} />
+      {names && (
+        <ModelNameField
+          label={NAME_LABELS[choice] ?? 'Model'}
+          names={names}
+          defaultName={known?.defaultModel}
+        />
+      )}
       {names && !known?.needsKey && (
         <>
           <Field
-            label="Context size in tokens, if you know it"
+            label="Context size in tokens, if the server does not say"
             name="context"
             type="number"
             min={2048}
           />
           <label className="row">
-            <input type="checkbox" name="tags" defaultChecked={known !== undefined} /> This model
-            cannot call tools
+            <input type="checkbox" name="tags" /> This model cannot call tools
           </label>
         </>
       )}
@@ -163,8 +172,13 @@ export function AddModelForm(): ReactNode {
         </div>
       )}
       {names && <ModelPrices />}
-      <ErrorNotice error={listModels.error ?? save.error} />
-      {save.isSuccess && <p role="status">{save.data.id} answered, and is saved.</p>}
+      <ErrorNotice error={error} />
+      {save.isSuccess && (
+        <p role="status">
+          {save.data.id} answered, and is saved.
+          {save.data.edits === 'tags' && ' It writes its changes as tags, not as tool calls.'}
+        </p>
+      )}
       <button className="button primary" disabled={listModels.isPending || save.isPending}>
         {submitLabel()}
       </button>
@@ -172,26 +186,38 @@ export function AddModelForm(): ReactNode {
   )
 }
 
-/** Offers the provider's models, or a text field if it lists none. */
+/** Offers the provider's models, and a text field for any that it does not list. */
 function ModelNameField({
+  label,
   names,
   defaultName,
 }: {
+  label: string
   names: string[]
   defaultName: string | null | undefined
 }): ReactNode {
+  const [listed, setListed] = useState(names.find((name) => name === defaultName) ?? names[0])
   if (names.length === 0) {
-    return <Field label="Model" name="name" required autoFocus defaultValue={defaultName ?? ''} />
+    return <Field label={label} name="name" required autoFocus defaultValue={defaultName ?? ''} />
   }
 
   return (
-    <label className="field">
-      Model
-      <select name="name" autoFocus defaultValue={names.find((name) => name === defaultName)}>
-        {names.map((name) => (
-          <option key={name}>{name}</option>
-        ))}
-      </select>
-    </label>
+    <>
+      <label className="field">
+        {label}
+        <select
+          name={listed ? 'name' : undefined}
+          autoFocus
+          value={listed}
+          onChange={(event) => setListed(event.target.value)}
+        >
+          {names.map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+          <option value="">Type another name…</option>
+        </select>
+      </label>
+      {!listed && <Field label="Its name at the provider" name="name" required autoFocus />}
+    </>
   )
 }

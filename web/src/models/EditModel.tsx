@@ -8,6 +8,7 @@ import { optionalField, takeFormData } from '../lib/forms'
 import { Field } from '../ui/controls'
 import { Dialog, type DialogControl } from '../ui/Dialog'
 import { ErrorNotice } from '../ui/States'
+import { EFFORT_LABELS, parseEffort } from './effort'
 import { ModelPrices, readPriceChange } from './ModelPrices'
 
 const API_LABELS: Record<Schemas['Api'], string> = {
@@ -41,7 +42,7 @@ export function EditModel({
       {...dialog}
       width="medium"
       title={`Edit ${model.id}`}
-      description="A new name, address or API is tried with one short call before it is saved."
+      description="A new name, address or API is tried before it is saved."
     >
       <form className="stack scrolling" onSubmit={(event) => save.mutate(takeFormData(event))}>
         <Field label="Model name at the provider" name="name" required defaultValue={model.name} />
@@ -78,6 +79,7 @@ export function EditModel({
           type="number"
           min={2048}
           defaultValue={model.contextTokens ?? ''}
+          placeholder={model.contextTokens ? undefined : String(model.effectiveContextTokens)}
         />
         <Field
           label="Longest reply in tokens"
@@ -85,7 +87,23 @@ export function EditModel({
           type="number"
           min={1}
           defaultValue={model.outputTokens ?? ''}
+          placeholder={model.outputTokens ? undefined : String(model.effectiveOutputTokens)}
         />
+        <label className="field">
+          Effort, unless a message chooses
+          <select name="effort" defaultValue={model.effort ?? ''}>
+            <option value="">The provider’s default</option>
+            {Object.entries(EFFORT_LABELS).map(([value, label]) => (
+              <option key={value} value={value}>
+                {label}
+              </option>
+            ))}
+          </select>
+        </label>
+        <label className="row">
+          <input type="checkbox" name="thinking" defaultChecked={model.thinking} /> Ask the provider
+          for this model’s thinking
+        </label>
         <label className="row">
           <input type="checkbox" name="tags" defaultChecked={model.edits === 'tags'} /> This model
           cannot call tools
@@ -118,6 +136,15 @@ export function EditModel({
             autoComplete="off"
           />
         )}
+        <label className="field">
+          Extra headers, one on each line
+          <textarea
+            name="headers"
+            rows={2}
+            placeholder="anthropic-workspace-id: wrkspc_…"
+            defaultValue={formatHeaders(model.headers)}
+          />
+        </label>
         <ModelPrices model={model} />
         <ErrorNotice error={save.error} />
         <div className="actions">
@@ -134,6 +161,8 @@ export function EditModel({
 }
 
 function readChange(form: FormData, model: ModelDetails): ModelChange {
+  const headers = parseHeaders(String(form.get('headers')))
+
   return {
     name: ifChanged(optionalField(form, 'name'), model.name),
     baseUrl: ifChanged(optionalField(form, 'baseUrl'), model.baseUrl),
@@ -142,11 +171,33 @@ function readChange(form: FormData, model: ModelDetails): ModelChange {
     outputTokens: ifChanged(Number(form.get('outputTokens')) || null, model.outputTokens),
     edits: ifChanged<Schemas['Edits']>(form.has('tags') ? 'tags' : 'tools', model.edits),
     vision: ifChanged(form.has('vision'), model.vision),
+    effort: ifChanged(parseEffort(form.get('effort')) ?? null, model.effort),
+    thinking: ifChanged(form.has('thinking'), model.thinking),
+    headers: formatHeaders(headers) === formatHeaders(model.headers) ? undefined : headers,
     ownKeys: ifChanged(form.has('ownKeys'), model.ownKeys),
     apiKey: form.has('apiKey') ? (optionalField(form, 'apiKey') ?? null) : undefined,
     price: readPriceChange(form, model.price),
     pattern: ifChanged(optionalField(form, 'pattern') ?? null, model.pattern),
   }
+}
+
+function formatHeaders(headers: Schemas['Headers']): string {
+  return Object.entries(headers)
+    .map(([name, value]) => `${name}: ${value}`)
+    .join('\n')
+}
+
+/** Reads lines of `name: value`, and throws if one is not of that form. */
+function parseHeaders(text: string): Schemas['Headers'] {
+  const lines = text.split('\n').filter((line) => line.trim())
+
+  return Object.fromEntries(
+    lines.map((line) => {
+      const colon = line.indexOf(':')
+      if (colon < 0) throw new Error('A header needs a name, a colon and a value.')
+      return [line.slice(0, colon).trim(), line.slice(colon + 1).trim()]
+    }),
+  )
 }
 
 /** Returns a changed value, or else undefined, which leaves the field out of the request. */

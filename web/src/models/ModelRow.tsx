@@ -6,9 +6,11 @@ import type { Schemas } from '../api/client'
 import { type ModelDetails, removeModel, updateModel, useModelDetails } from '../api/models'
 import { pluralize } from '../lib/format'
 import { Confirm } from '../ui/Confirm'
-import { Field, IconButton } from '../ui/controls'
+import { IconButton } from '../ui/controls'
+import type { DialogControl } from '../ui/Dialog'
 import { ErrorNotice } from '../ui/States'
 import { EditModel } from './EditModel'
+import { KeyField, readKeyFields, WorkspaceField } from './KeyFields'
 
 /** Shows a model, and to an administrator its address and a menu of actions. */
 export function ModelRow({ model, admin }: { model: Schemas['Model']; admin: boolean }): ReactNode {
@@ -68,20 +70,7 @@ function ModelActions({ model }: { model: ModelDetails }): ReactNode {
         </Menu.Content>
       </Menu.Root>
       {openDialog === 'edit' && <EditModel {...dialog} model={model} />}
-      {openDialog === 'key' && (
-        <Confirm
-          {...dialog}
-          title={`Replace the key of ${model.id}`}
-          description={`The new key is tried with one short call to ${model.baseUrl}. Nothing else changes.`}
-          confirmLabel="Test and save"
-          nonDestructive
-          onConfirm={(form) =>
-            updateModel(model.id, { apiKey: String(form.get('apiKey')) }).then(close)
-          }
-        >
-          <Field label="New API key" name="apiKey" type="password" autoComplete="off" required />
-        </Confirm>
-      )}
+      {openDialog === 'key' && <ReplaceKey {...dialog} model={model} />}
       {openDialog === 'default' && (
         <Confirm
           {...dialog}
@@ -102,5 +91,41 @@ function ModelActions({ model }: { model: ModelDetails }): ReactNode {
         />
       )}
     </>
+  )
+}
+
+function ReplaceKey({ model, ...dialog }: DialogControl & { model: ModelDetails }): ReactNode {
+  const [apiKey, setApiKey] = useState('')
+  const [error, setError] = useState<unknown>()
+
+  async function replace(form: FormData): Promise<void> {
+    const { headers } = readKeyFields(form)
+    try {
+      await updateModel(model.id, { apiKey, headers: headers && { ...model.headers, ...headers } })
+    } catch (refusal) {
+      setError(refusal)
+      throw refusal
+    }
+    dialog.onClose()
+  }
+
+  return (
+    <Confirm
+      {...dialog}
+      title={`Replace the key of ${model.id}`}
+      description={`The new key is tried with one short call to ${model.baseUrl}. Nothing else changes.`}
+      confirmLabel="Test and save"
+      nonDestructive
+      onConfirm={replace}
+    >
+      <KeyField
+        provider={model.provider}
+        label="New API key"
+        required
+        value={apiKey}
+        onChange={setApiKey}
+      />
+      <WorkspaceField error={error} />
+    </Confirm>
   )
 }

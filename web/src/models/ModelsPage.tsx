@@ -7,6 +7,7 @@ import { Page } from '../ui/Layout'
 import { EmptyState, Loading } from '../ui/States'
 import { AddModelForm } from './AddModelForm'
 import { ModelRow } from './ModelRow'
+import { PriceList } from './PriceList'
 
 /** Lists the server's models. An administrator can also add and change them. */
 export function ModelsPage(): ReactNode {
@@ -34,6 +35,7 @@ export function ModelsPage(): ReactNode {
           .
         </p>
         {admin && <AddModelForm />}
+        {admin && <PriceList />}
       </div>
     </Page>
   )

@@ -68,6 +68,7 @@ function NewApp(): ReactNode {
           content,
           images,
           model: usesBuilder ? undefined : model.id,
+          effort: usesBuilder ? undefined : model.effort,
           budgetUsd: readBudget(NEW_PROJECT),
         },
         { template: template || undefined, builder: usesBuilder ? builder : undefined },

@@ -6,6 +6,7 @@ import { api, byId, type Schemas, unwrap } from '../api/client'
 import { useModels, useProviders } from '../api/models'
 import { formatAgo, providerName } from '../lib/format'
 import { optionalField, takeFormData } from '../lib/forms'
+import { KeyField, LocationField, readKeyFields, WorkspaceField } from '../models/KeyFields'
 import { Confirm } from '../ui/Confirm'
 import { Field } from '../ui/controls'
 import { ErrorNotice, Loading } from '../ui/States'
@@ -28,8 +29,8 @@ export function ProviderKeys(): ReactNode {
     <>
       <h2>Your provider keys</h2>
       <p className="muted">
-        Your runs on a model use your key for it. A key is tried with one short call, stored
-        encrypted, and never shown again. To replace one, save a new key for the same model.
+        Your runs on a model use your key for it. A key is tried, stored encrypted, and never shown
+        again. To replace one, save a new key for the same model.
       </p>
       <KeyForm />
       {!keys.data && <Loading query={keys} />}
@@ -91,11 +92,13 @@ function KeyForm(): ReactNode {
 
   function choose(value: string): void {
     setChosen(value)
+    if (value === 'provider vertex' || chosen === 'provider vertex') setApiKey('')
     add.reset()
   }
 
   function save(form: FormData): void {
     add.mutate({
+      ...readKeyFields(form),
       model: model?.id,
       provider: provider?.name,
       name: optionalField(form, 'name'),
@@ -136,14 +139,15 @@ function KeyForm(): ReactNode {
           required={!provider.defaultModel}
         />
       )}
-      <Field
+      <LocationField provider={provider} />
+      <KeyField
+        provider={provider?.name}
         label="API key"
-        type="password"
-        autoComplete="off"
         required
         value={apiKey}
-        onChange={(event) => setApiKey(event.target.value)}
+        onChange={setApiKey}
       />
+      <WorkspaceField key={chosen} error={add.error} />
       <ErrorNotice error={add.error} />
       {add.isSuccess && <p role="status">{add.data.model} answered, and your key is saved.</p>}
       <button className="button" disabled={add.isPending}>

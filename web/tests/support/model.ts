@@ -4,8 +4,11 @@ import http from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 
-/** A text; texts with a wait for `release` between them; or an HTTP status to fail with. */
-export type Reply = string | string[] | number
+/**
+ * A text; texts with a wait for `release` between them; or an HTTP status to fail with,
+ * which may come with a message.
+ */
+export type Reply = string | string[] | number | { status: number; message: string }
 
 /** A PNG of one pixel, in base64. */
 export const PIXEL_PNG =
@@ -27,8 +30,8 @@ export function html(body: string) {
 /** Answers each request with the next reply that a test has scripted, or else with 400. */
 export class ScriptedModel {
   url = ''
-  /** The last message of each request, and the key that it came with. */
-  requests: { lastMessage: string; key?: string }[] = []
+  /** The last message of each request, its key and workspace, and the effort that it asks for. */
+  requests: { lastMessage: string; key?: string; workspace?: unknown; effort?: string }[] = []
   /** The prompt of each picture that was asked for. */
   imagePrompts: string[] = []
   /** Whether a reply ends with its count of tokens. */
@@ -66,15 +69,22 @@ export class ScriptedModel {
       return response.end(JSON.stringify({ data: [{ b64_json: PIXEL_PNG }] }))
     }
 
-    const body = (await json(request)) as { messages: { content: string }[] }
+    const body = (await json(request)) as {
+      messages: { content: string }[]
+      reasoning_effort?: string
+    }
     this.requests.push({
       lastMessage: body.messages.at(-1)!.content,
       key: request.headers.authorization,
+      workspace: request.headers['anthropic-workspace-id'],
+      effort: body.reasoning_effort,
     })
 
-    const reply = this.replies.shift() ?? 400
-    if (typeof reply === 'number') {
-      return response.writeHead(reply).end(JSON.stringify({ error: { message: 'No.' } }))
+    const next = this.replies.shift() ?? 400
+    const reply = typeof next === 'number' ? { status: next, message: 'No.' } : next
+    if (typeof reply === 'object' && 'status' in reply) {
+      const error = { message: reply.message }
+      return response.writeHead(reply.status).end(JSON.stringify({ error }))
     }
 
     const send = (chunk: object) => response.write(`data: ${JSON.stringify(chunk)}\n\n`)

@@ -103,8 +103,8 @@ pub async fn show_model(client: &Client, id: &str, format: Format) -> Result<()>
 /// Says in two sentences how a model will be called, and what it costs.
 pub fn describe_abilities(model: &ModelDetails) -> String {
     let edits = match model.edits {
-        Edits::Tools => "It calls tools",
-        Edits::Tags => "It writes its changes as tags, not as tool calls",
+        Edits::Tools => "It is set to call tools",
+        Edits::Tags => "It is set to write tags in place of tool calls",
     };
     let price = match model.price.or(model.built_in_price) {
         Some(price) => format!(

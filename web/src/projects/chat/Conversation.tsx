@@ -15,6 +15,9 @@ import { WorkspaceContext } from '../workspace'
 import { BuildProgress, isBuilderStep } from './BuildProgress'
 import { RunOutcome } from './RunOutcome'
 
+/** More of the thinking than its few lines can show on a wide screen. */
+const LATEST_THINKING_CHARS = 1000
+
 /** Lists a project's runs, oldest first: what was asked, what was done, and how it ended. */
 export function Conversation({
   runs,
@@ -54,6 +57,21 @@ function visibleAttempts(run: Run, view: RunView): Attempt[] {
   )
 }
 
+/** Returns whether an attempt is under way, and has done nothing but think. */
+function isThinking(view: RunView, attempt: Attempt): boolean {
+  const isRunning = !view.ended && attempt.step.state === 'running'
+  return isRunning && attempt.thinking !== '' && attempt.items.length === 0
+}
+
+/** Shows the last few lines of a model's thinking as they arrive. */
+function LatestThinking({ text }: { text: string }): ReactNode {
+  return (
+    <div className="aside latest-thinking">
+      <p className="plain">{text.slice(-LATEST_THINKING_CHARS).trim()}</p>
+    </div>
+  )
+}
+
 const RunThread = memo(function RunThread({
   run,
   isLatest,
@@ -79,6 +97,7 @@ const RunThread = memo(function RunThread({
               </p>
             )}
             <AttemptBody attempt={attempt} />
+            {isThinking(view, attempt) && <LatestThinking text={attempt.thinking} />}
           </Fragment>
         )}
       </TailList>

@@ -41,7 +41,8 @@ export function useRunStarter(
 
   function messageOptions(): Partial<Message> {
     // A builder has a model of its own in the settings, which a message's would replace.
-    return { model: project.builder ? undefined : model.id, budgetUsd: readBudget(project.id) }
+    const choice = project.builder ? {} : { model: model.id, effort: model.effort }
+    return { ...choice, budgetUsd: readBudget(project.id) }
   }
 
   function send(message: Message, onAccepted?: () => void): void {

@@ -1,11 +1,13 @@
-// The choice of model in a prompt box.
+// The choice of model and effort in a prompt box.
 import type { ReactNode } from 'react'
 import { useModels } from '../../api/models'
 import { usePreference } from '../../lib/preferences'
+import { type Effort, EFFORT_LABELS, parseEffort } from '../../models/effort'
 
-/** The chosen model's id, and the control that changes it. */
+/** The chosen model's id and effort, and the controls that change them. */
 export interface ModelChoice {
   id: string | undefined
+  effort: Effort | undefined
   select: ReactNode
 }
 
@@ -15,26 +17,43 @@ export interface ModelChoice {
 export function useModelChoice(): ModelChoice {
   const models = useModels().data ?? []
   const [chosen, choose] = usePreference('model')
-  const id = (
-    models.find((model) => model.id === chosen) ??
-    models.find((model) => model.default) ??
-    models[0]
-  )?.id
+  const [chosenEffort, chooseEffort] = usePreference('effort')
+  const model =
+    models.find(({ id }) => id === chosen) ?? models.find((each) => each.default) ?? models[0]
+  const effort = model?.thinks ? parseEffort(chosenEffort) : undefined
 
-  const select = id !== undefined && (
-    <select
-      className="quiet"
-      aria-label="Model"
-      value={id}
-      onChange={(event) => choose(event.target.value)}
-    >
-      {models.map((model) => (
-        <option key={model.id} value={model.id}>
-          {model.needsKey ? `${model.id} (needs your key)` : model.id}
-        </option>
-      ))}
-    </select>
+  const select = model && (
+    <>
+      <select
+        className="quiet"
+        aria-label="Model"
+        value={model.id}
+        onChange={(event) => choose(event.target.value)}
+      >
+        {models.map(({ id, needsKey }) => (
+          <option key={id} value={id}>
+            {needsKey ? `${id} (needs your key)` : id}
+          </option>
+        ))}
+      </select>
+      {model.thinks && (
+        <select
+          className="quiet"
+          aria-label="Effort"
+          title="More effort takes longer, and costs more."
+          value={effort ?? ''}
+          onChange={(event) => chooseEffort(event.target.value)}
+        >
+          <option value="">Usual effort</option>
+          {Object.entries(EFFORT_LABELS).map(([value, label]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </select>
+      )}
+    </>
   )
 
-  return { id, select }
+  return { id: model?.id, effort, select }
 }
