@@ -59,7 +59,10 @@ impl Endpoint {
             _ => {}
         }
 
-        self.settings.reported = facts;
+        // A list that is down for a moment must not take away what it said before.
+        if !facts.is_empty() {
+            self.settings.reported = facts;
+        }
     }
 
     /// Reads every page of the provider's list of models.

@@ -13,6 +13,8 @@ use crate::protocol::text::to_json;
 const BLOCK_OVERHEAD_TOKENS: usize = 40;
 /// The most tokens of instructions that any provider adds to a request with tools.
 pub(super) const TOOLS_OVERHEAD_TOKENS: usize = 1000;
+/// No tokenizer fits more characters than this in an average token, not counting white space.
+const MAX_CHARS_PER_TOKEN: usize = 5;
 
 /// Everything that is sent in one call to a model.
 #[derive(Debug, Default)]
@@ -175,6 +177,26 @@ impl Request {
         }
 
         tokens as i64
+    }
+
+    /// Returns a lower bound on the prompt's tokens. The model's own replies do not count, since a
+    /// server may take their thinking out.
+    pub fn min_input_tokens(&self) -> i64 {
+        let mut texts = vec![self.system.as_str()];
+        for message in self
+            .messages
+            .iter()
+            .filter(|message| message.role == Role::User)
+        {
+            for block in &message.blocks {
+                if let Block::Text { text } | Block::ToolResult { text, .. } = block {
+                    texts.push(text);
+                }
+            }
+        }
+
+        let characters = texts.into_iter().flat_map(str::chars);
+        (characters.filter(|c| !c.is_whitespace()).count() / MAX_CHARS_PER_TOKEN) as i64
     }
 
     /// Returns the rough size of the prompt in bytes.

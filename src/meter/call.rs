@@ -12,8 +12,6 @@ use crate::store::{CommitError, Effect, Hold};
 
 /// A reply that must be shorter than this could hold no file, so its prompt would be wasted money.
 const MIN_OUTPUT_TOKENS: i64 = 1024;
-/// No tokenizer fits this many bytes of code and prose in a token, on average.
-const MAX_BYTES_PER_TOKEN: usize = 7;
 /// A server that reports a shorter prompt than this, which not even the instructions would fit in,
 /// counts only what it had not cached.
 const MIN_COUNTED_TOKENS: i64 = 256;
@@ -94,9 +92,7 @@ impl Call<'_> {
             .and_then(|stream| stream.usage().billed);
         let read = billed.map_or(0, |billed| billed.tokens.total_input());
 
-        // Servers count an image in very different ways.
-        let least = (request.size() / MAX_BYTES_PER_TOKEN) as i64;
-        if is_paid || request.has_image() || !(MIN_COUNTED_TOKENS..least).contains(&read) {
+        if is_paid || read < MIN_COUNTED_TOKENS || read >= request.min_input_tokens() {
             return Ok(());
         }
         Err(LlmError::Context(format!(

@@ -135,7 +135,9 @@ pub async fn compose(
     } = adjustments;
     let context = conversation.context;
     let settings = model.settings();
-    let input_tokens = (settings.context_tokens() - settings.output_tokens()) as usize;
+    let input_tokens = settings
+        .context_tokens()
+        .saturating_sub(settings.output_tokens()) as usize;
     let input_bytes = (input_tokens * BYTES_PER_TOKEN) >> halvings;
     let is_small_model = (settings.context_tokens() as usize >> halvings) <= SMALL_CONTEXT_TOKENS;
 

@@ -189,7 +189,7 @@ mod tests {
     #[test]
     fn every_example_parses() {
         for line in help::EXAMPLES.lines() {
-            let without_redirection = line.split(" > ").next().unwrap();
+            let without_redirection = line.split(['<', '>']).next().unwrap();
             let words = shlex::split(without_redirection).unwrap();
 
             if let Err(error) = command_tree().try_get_matches_from(words) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::protocol::billing::{LongContext, Price};
-use crate::protocol::models::ModelFacts;
+use crate::protocol::models::{MIN_CONTEXT_TOKENS, ModelFacts};
 
 /// Where the list is published.
 pub const URL: &str =
@@ -31,7 +31,8 @@ pub fn parse(text: &str) -> Result<BTreeMap<String, ModelFacts>, serde_json::Err
             let tokens = |field: &str| u32::try_from(entry[field].as_u64()?).ok();
             let facts = ModelFacts {
                 price: Some(price),
-                context_tokens: tokens("max_input_tokens").filter(|&tokens| tokens >= 2048),
+                context_tokens: tokens("max_input_tokens")
+                    .filter(|&tokens| tokens >= MIN_CONTEXT_TOKENS),
                 output_tokens: tokens("max_output_tokens").filter(|&tokens| tokens > 0),
                 ..ModelFacts::default()
             };

@@ -4,13 +4,15 @@ use serde_json::json;
 
 use super::ModelError;
 use super::editing::check_settings;
-use crate::llm::{Block, Endpoint, LlmError, Message, Reply, Request, Role, Thinking, Tool};
+use crate::llm::{Block, Delta, Endpoint, LlmError, Message, Reply, Request, Role, Thinking, Tool};
 use crate::protocol::models::{Api, Edits, ProviderId};
 
 /// The most calls that one trial starts over with changed settings.
 const MAX_ATTEMPTS: usize = 6;
-/// A trial's reply is broken off after this much, since a small model may never stop.
-const MAX_REPLY_BYTES: usize = 4000;
+/// A trial's reply is broken off after this much text, since a small model may never stop.
+const MAX_TEXT_BYTES: usize = 2000;
+/// The same, with its thinking.
+const MAX_REPLY_BYTES: usize = 20_000;
 /// A reply that must be shorter than this could hold no file.
 const MIN_OUTPUT_TOKENS: u32 = 2048;
 /// In a context no larger than this, the tools' definitions would leave no room for the files.
@@ -144,8 +146,14 @@ async fn ask(endpoint: &Endpoint, request: &Request) -> Result<(Reply, Option<St
     let mut stream = endpoint.stream(request).await?;
     let served_model = stream.served_model().map(str::to_owned);
 
-    while stream.next().await?.is_some() {
-        if stream.received_bytes() > MAX_REPLY_BYTES {
+    let mut text_bytes = 0;
+    while let Some(deltas) = stream.next().await? {
+        for delta in deltas {
+            if let Delta::Text(text) = delta {
+                text_bytes += text.len();
+            }
+        }
+        if text_bytes > MAX_TEXT_BYTES || stream.received_bytes() > MAX_REPLY_BYTES {
             return Ok((stream.partial_reply(), served_model));
         }
     }

@@ -19,4 +19,6 @@ pub use self::price_list::{
     ListedPrice, PriceChange, PriceDownload, PriceList, PriceStatus, PriceUpdate,
 };
 pub use self::provider::{Location, ProviderId};
-pub use self::settings::{Api, Edits, Effort, FinishReason, ModelSettings, ProviderFeature};
+pub use self::settings::{
+    Api, Edits, Effort, FinishReason, MIN_CONTEXT_TOKENS, ModelSettings, ProviderFeature,
+};

@@ -7,7 +7,7 @@ use chrono::{NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ModelFacts, names};
+use super::{MIN_CONTEXT_TOKENS, ModelFacts, names};
 use crate::protocol::billing::{LongContext, Price};
 
 const TABLE: &str = include_str!("prices.txt");
@@ -145,7 +145,7 @@ fn parse_figures(name: &str, figures: &str) -> Option<ModelFacts> {
     let (rates, limits) = figures.split_once(';').unwrap_or((figures, ""));
     let rates: Vec<Option<f64>> = parse_numbers(rates)?;
     let limits: Vec<Option<u32>> = parse_numbers(limits)?;
-    if !matches!(rates.len(), 2..=4 | 7) || limits.len() > 2 || limits.contains(&Some(0)) {
+    if !matches!(rates.len(), 2..=4 | 7) || limits.len() > 2 {
         return None;
     }
 
@@ -169,10 +169,15 @@ fn parse_figures(name: &str, figures: &str) -> Option<ModelFacts> {
         price.web_search = Some(CLAUDE_SEARCH_PRICE);
     }
 
-    price.is_valid().then(|| ModelFacts {
+    let context_tokens = limits.first().copied().flatten();
+    let output_tokens = limits.get(1).copied().flatten();
+    let has_room = context_tokens.is_none_or(|tokens| tokens >= MIN_CONTEXT_TOKENS)
+        && output_tokens != Some(0);
+
+    (price.is_valid() && has_room).then(|| ModelFacts {
         price: Some(price),
-        context_tokens: limits.first().copied().flatten(),
-        output_tokens: limits.get(1).copied().flatten(),
+        context_tokens,
+        output_tokens,
         ..ModelFacts::default()
     })
 }

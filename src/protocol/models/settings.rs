@@ -11,6 +11,8 @@ use utoipa::ToSchema;
 use super::{Headers, ModelFacts, PriceList, ProviderId, names};
 use crate::protocol::billing::Price;
 
+/// The smallest context in which a model can be asked to build anything.
+pub const MIN_CONTEXT_TOKENS: u32 = 2048;
 /// The longest reply that is asked for by default. Money is set aside for all of it.
 const MAX_DEFAULT_OUTPUT_TOKENS: u32 = 64_000;
 /// The same, for a model whose own limit is not known.
@@ -277,7 +279,7 @@ impl ModelSettings {
             Some(("base_url", "must start with http:// or https://"))
         } else if self.own_keys && self.api_key_env.is_some() {
             Some(("own_keys", "cannot go with api_key_env"))
-        } else if self.context_tokens() < 2048 {
+        } else if self.context_tokens() < MIN_CONTEXT_TOKENS {
             Some(("context_tokens", "must be at least 2048"))
         } else if !(1..self.context_tokens()).contains(&self.output_tokens()) {
             Some(("output_tokens", "must be above 0 and below context_tokens"))

@@ -77,10 +77,16 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
     let url = "https://example.com/a?secret";
     let run = kiln.metered(10.0).await;
     let user_message = |part: Value| json!([{"role": "user", "content": [part]}]);
-    let linked = user_message(json!({
-        "type": "tool_result",
-        "content": [{"type": "image", "source": {"type": "url", "url": url}}],
-    }));
+    let fetched = |content: Value| {
+        let call = json!({"type": "tool_use", "id": "t", "name": "fetch", "input": {"url": url}});
+        let result = json!({"type": "tool_result", "tool_use_id": "t", "content": content});
+        json!([
+            {"role": "user", "content": "Fetch it"},
+            {"role": "assistant", "content": [call]},
+            {"role": "user", "content": [result]},
+        ])
+    };
+    let linked = fetched(json!([{"type": "image", "source": {"type": "url", "url": url}}]));
 
     let document = json!({"type": "document", "source": {"type": "file", "file_id": "f"}});
     let image = json!({"type": "image_url", "image_url": {"url": url}});
@@ -122,9 +128,7 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
         );
     }
 
-    let own_call = user_message(
-        json!({"type": "tool_use", "id": "t", "name": "fetch", "input": {"url": url}}),
-    );
+    let own_call = fetched("Its text".into());
     let request = model_request(json!({"messages": own_call}));
     assert_eq!(read(run.post(anthropic, &request)).await.0, 200);
     assert_eq!(kiln.model.calls(), 1);

@@ -102,6 +102,34 @@ async fn a_reply_to_a_prompt_that_the_server_silently_shortened_is_not_used() {
 }
 
 #[tokio::test]
+async fn thinking_that_a_server_leaves_out_of_the_prompt_is_no_loss() {
+    let kiln = start("").await;
+    add(
+        &kiln.admin().await,
+        json!({"name": "small", "edits": "tags", "contextTokens": 100_000}),
+    )
+    .await;
+    let thinking: String = (0..5000).map(|step| format!("Step {step}. ")).collect();
+    let choice = json!({"delta": {"content": "It is a page."}, "finish_reason": "stop"});
+    let usage = json!({"prompt_tokens": 2500, "completion_tokens": 10});
+    kiln.model.add([
+        Reply::text(format!(
+            "<think>{thinking}</think>{}",
+            reading("index.html")
+        )),
+        Reply::raw(format!(
+            "data: {}\n\n",
+            json!({"choices": [choice], "usage": usage})
+        )),
+    ]);
+
+    let log = kiln.ask(&kiln.project("vanilla").await).await;
+
+    assert_has(&kiln.model.sent(kiln.model.calls() - 1), "Step 4999.");
+    assert!(!log.codes().contains(&"model_context"));
+}
+
+#[tokio::test]
 async fn a_proxy_in_the_environment_carries_calls_to_other_machines_only() {
     let provider = Model::start([]).await;
     let proxy = Model::start([]).await;

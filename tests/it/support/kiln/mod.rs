@@ -183,6 +183,7 @@ fn model_settings(url: &str) -> String {
              name = 'scripted'\n\
              api_key_env = 'TEST_KEY'\n\
              edits = '{edits}'\n\
+             thinking = true\n\
              price = {{ input = 3.0, output = 15.0, cache_read = 0.3 }}\n"
         );
     }
