@@ -63,6 +63,10 @@ pub struct Reply {
     /// Whether the reply was stopped for repeating itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub looped: bool,
+    /// Whether it printed a tool call as text. The model then waits for the result, as it does
+    /// after a native call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub printed_call: bool,
 }
 
 /// An action that a reply asks for.

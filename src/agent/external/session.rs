@@ -217,6 +217,7 @@ impl OutputTail {
             calls: Vec::new(),
             model: None,
             looped: false,
+            printed_call: false,
         }
     }
 }

@@ -40,6 +40,7 @@ pub struct Listener<'a> {
     parser: Parser,
     prose: String,
     tag_actions: Vec<Action>,
+    printed_call: bool,
     /// Whether no prose has come since the last tag's action.
     is_after_action: bool,
     /// The file whose tag is open, if its path is valid.
@@ -67,6 +68,7 @@ impl<'a> Listener<'a> {
             parser: Parser::default(),
             prose: String::new(),
             tag_actions: Vec::new(),
+            printed_call: false,
             is_after_action: false,
             open_file: None,
             native_calls: 0,
@@ -127,7 +129,10 @@ impl<'a> Listener<'a> {
 
         let mut calls = Vec::new();
         for action in self.tag_actions {
-            calls.push(Call { id: None, action });
+            // A server may pass on the text of a call that it has also decoded.
+            if native_calls.iter().all(|call| call.action != action) {
+                calls.push(Call { id: None, action });
+            }
         }
         calls.extend(native_calls);
 
@@ -139,6 +144,7 @@ impl<'a> Listener<'a> {
             calls,
             model: None,
             looped: self.looped,
+            printed_call: self.printed_call,
         }
     }
 
@@ -210,7 +216,9 @@ impl<'a> Listener<'a> {
                 self.tag_actions.push(action);
                 self.is_after_action = true;
             }
+            Segment::PrintedCall => self.printed_call = true,
             Segment::Retraction => {
+                self.printed_call = false;
                 self.tag_actions.clear();
                 self.prose.clear();
                 self.discard_files();

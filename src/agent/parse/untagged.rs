@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::agent::tools::delete_file::DeleteFile;
 use crate::agent::tools::edit_file::EditFile;
 use crate::agent::tools::write_file::WriteFile;
-use crate::agent::tools::{Action, Tool};
+use crate::agent::tools::{self, Action, Tool};
 use crate::files::Tree;
 use crate::protocol::projects::ProjectPath;
 
@@ -23,6 +24,10 @@ const FILE_EXTENSIONS: [&str; 8] = ["html", "css", "js", "jsx", "ts", "tsx", "js
 /// Stored turns are recognised by this text, in [`is_question`].
 const CODE_NOT_SAVED: &str = "Code in the chat is not saved. Write each file again, with the \
                               write tool or as <file path=\"the/path\">the whole file</file>";
+
+const CALL_NOT_MADE: &str = "A tool call that is written in the chat is not carried out. Make it \
+                             again as the instructions say or, if it was only an example, reply \
+                             with <done/>";
 
 /// What is known of the run when a reply's prose is judged.
 pub struct Situation<'a> {
@@ -112,12 +117,10 @@ fn correction(
         .iter()
         .any(|block| block.code.lines().count() >= MIN_CODE_LINES)
         || prose.to_ascii_lowercase().contains("<!doctype html");
-    let quotes = |name: &str| prose.contains(&format!("\"{name}\""));
-    let has_printed_call = (quotes(WriteFile::NAME) || quotes(EditFile::NAME)) && quotes("path");
     let may_be_file = !situation.has_finished && blocks.iter().any(FencedBlock::looks_like_file);
 
     let was_meant_as_change = (situation.is_new_project && has_code)
-        || has_printed_call
+        || has_unread_edit(prose)
         || (situation.was_asked && may_be_file);
     if was_meant_as_change {
         return Some(Action::malformed(None, CODE_NOT_SAVED));
@@ -126,8 +129,42 @@ fn correction(
         let why = format!("{CODE_NOT_SAVED}. If it only explained something, reply with <done/>");
         return Some(Action::Unknown { why });
     }
+    if !situation.has_finished && tools::names().any(|name| has_unread_call(prose, name)) {
+        let why = CALL_NOT_MADE.to_owned();
+        return Some(Action::Unknown { why });
+    }
 
     None
+}
+
+/// Returns whether `prose` holds a call to change a file, in a syntax that the parser cannot read.
+fn has_unread_edit(prose: &str) -> bool {
+    [WriteFile::NAME, EditFile::NAME, DeleteFile::NAME]
+        .into_iter()
+        .any(|name| has_unread_call(prose, name))
+}
+
+/// Returns whether `prose` calls the tool `name` in JSON, as a Python function or as an element.
+fn has_unread_call(prose: &str, name: &str) -> bool {
+    let quotes =
+        |word: &str| prose.contains(&format!("\"{word}\"")) || prose.contains(&format!("'{word}'"));
+    if quotes(name) && (quotes("path") || quotes("arguments")) {
+        return true;
+    }
+
+    // A Python call counts only with a named argument, which a mention of the tool lacks.
+    let is_called = prose.split(&format!("{name}(")).skip(1).any(|arguments| {
+        let after_name = arguments
+            .trim_start()
+            .trim_start_matches(char::is_alphabetic);
+        after_name.starts_with("=\"") || after_name.starts_with("='")
+    });
+
+    let element = format!("<{name}>");
+    is_called
+        || prose
+            .lines()
+            .any(|line| line.trim_start().starts_with(&element))
 }
 
 /// Returns whether `action` replaces an existing file with at least three quarters as much text.
@@ -344,6 +381,28 @@ mod tests {
                 matches!(actions(reply, true, false)[..], [Action::Malformed { .. }]),
                 "{reply}"
             );
+        }
+    }
+
+    #[test]
+    fn a_call_in_a_syntax_that_is_not_read_asks_for_a_corrective_turn() {
+        for reply in [
+            "[edit_file(path=\"a.ts\", find=\"a\", replace=\"b\")]",
+            "```python\nwrite_file(path='a.ts', content='a')\n```",
+            "Now:\n<delete_file>\n<path>a.ts</path>\n</delete_file>",
+            "{'tool': 'edit_file', 'path': 'a.ts'}",
+        ] {
+            let actions = actions(reply, false, false);
+            assert!(matches!(actions[..], [Action::Malformed { .. }]), "{reply}");
+        }
+
+        let search = actions("[search_files(text=\"cart\")]", false, false);
+        assert!(matches!(search[..], [Action::Unknown { .. }]));
+        for mention in [
+            "I used `edit_file(…)` for it.",
+            "```py\nwrite_file(path, text)\n```",
+        ] {
+            assert_eq!(actions(mention, false, false), [], "{mention}");
         }
     }
 

@@ -89,12 +89,13 @@ pub fn next(turns: &[Turn], head: &Digest, has_version: bool, config: &Config) -
         return fail_missed_edit(latest, &exchanges);
     }
 
-    // A model that calls tools natively waits for their results before it goes on.
-    let awaits_results = last
-        .reply
-        .calls
-        .iter()
-        .any(|call| call.id.is_some() || call.action.expects_answer());
+    // A model that calls tools waits for their results before it goes on.
+    let awaits_results = last.reply.printed_call
+        || last
+            .reply
+            .calls
+            .iter()
+            .any(|call| call.id.is_some() || call.action.expects_answer());
     let has_just_missed = missed.iter().any(|edit| edit.turn == turn);
     if awaits_results || has_just_missed || last.reminder.is_some() {
         return ask(&exchanges, config);

@@ -92,6 +92,7 @@ fn reply(letters: &str, was_cut: bool) -> Reply {
         calls: letters.chars().map(call).collect(),
         model: None,
         looped: false,
+        printed_call: false,
     }
 }
 

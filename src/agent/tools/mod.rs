@@ -17,8 +17,8 @@ pub mod web_search;
 pub mod write_file;
 
 pub use self::common::{
-    Allowance, TagAttributes, TagSyntax, Tool, ToolSetup, decode_call, execute, find_tag,
-    native_tools, running_event, tag_instructions,
+    Allowance, TagAttributes, TagSyntax, Tool, ToolSetup, arguments_from_text, decode_call,
+    execute, find_tag, name_for, names, native_tools, running_event, tag_instructions,
 };
 
 // Models are offered the tools in this order. Variant names are stored in turns: never change one.

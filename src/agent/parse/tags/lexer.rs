@@ -13,6 +13,9 @@ const OTHER_TAG_NAMES: [&str; 6] = [
     "thinking",
 ];
 
+/// The most quotes that an attribute's value may hold.
+const MAX_INNER_QUOTES: usize = 8;
+
 /// An opening, closing or self-closing tag with a name that we know.
 #[derive(Debug, PartialEq)]
 pub struct Tag<'a> {
@@ -32,6 +35,7 @@ pub enum LexError {
     NotATag,
 }
 
+#[derive(Clone, Copy)]
 struct Cursor<'a> {
     text: &'a str,
     position: usize,
@@ -75,12 +79,17 @@ impl<'a> Cursor<'a> {
 
             let key = self.take_while(is_name_byte)?;
             self.skip_spaces()?;
-            if is_self_closing || is_closing || key.is_empty() || !self.eat(b'=')? {
+            if is_self_closing || is_closing || key.is_empty() {
                 return Err(LexError::NotATag);
             }
 
-            self.skip_spaces()?;
-            attributes.0.push((key, self.read_value()?));
+            if self.eat(b'=')? {
+                self.skip_spaces()?;
+                attributes.0.push((key, self.read_value()?));
+            } else if attributes.0.is_empty() {
+                // Bare words alone are prose, as in "<search for it>".
+                return Err(LexError::NotATag);
+            }
         }
     }
 
@@ -88,11 +97,7 @@ impl<'a> Cursor<'a> {
     fn read_value(&mut self) -> Result<&'a str, LexError> {
         for quote in *b"\"'" {
             if self.eat(quote)? {
-                let value = self.take_while(|byte| ![quote, b'<', b'\n'].contains(&byte))?;
-                if !self.eat(quote)? {
-                    return Err(LexError::NotATag);
-                }
-                return Ok(value);
+                return self.read_quoted(quote);
             }
         }
 
@@ -105,6 +110,46 @@ impl<'a> Cursor<'a> {
         }
 
         Ok(value)
+    }
+
+    /// Reads a value up to its closing `quote`. It may hold any text, such as tags and line ends.
+    ///
+    /// Models do not escape the quotes in a description, so a quote ends the value only where the
+    /// tag's end or another attribute follows.
+    fn read_quoted(&mut self, quote: u8) -> Result<&'a str, LexError> {
+        let start = self.position;
+
+        for inner_quotes in 0..=MAX_INNER_QUOTES {
+            self.take_while(|byte| byte != quote)?;
+            let value = &self.text[start..self.position];
+            self.position += 1;
+
+            // The tag has ended with its line, and the closing quote is missing.
+            if value.contains(">\n") || value.contains(">\r") {
+                break;
+            }
+
+            let is_in_inner_tag = value.rfind('<') > value.rfind('>');
+            let is_inner_quote = value.ends_with('\\')
+                || (is_in_inner_tag && (value.ends_with('=') || inner_quotes % 2 == 1));
+            let mut ahead = *self;
+            if !is_inner_quote && ahead.is_at_attribute_or_end()? {
+                return Ok(value);
+            }
+        }
+
+        Err(LexError::NotATag)
+    }
+
+    /// Returns whether the tag ends here, or goes on with `name=`, perhaps after some bare words.
+    fn is_at_attribute_or_end(&mut self) -> Result<bool, LexError> {
+        self.take_while(|byte| is_name_byte(byte) || byte.is_ascii_whitespace())?;
+        if self.eat(b'=')? {
+            return Ok(true);
+        }
+
+        self.eat(b'/')?;
+        self.eat(b'>')
     }
 
     fn skip_spaces(&mut self) -> Result<(), LexError> {

@@ -12,6 +12,7 @@ mod tests;
 use self::file::OpenFile;
 use self::lexer::{LexError, Tag};
 use self::opening::{BodyKind, Opening};
+use super::printed::{self, OpenCall, Start};
 use crate::agent::tools::Action;
 
 /// The names of our tags that are HTML elements too.
@@ -28,6 +29,8 @@ pub enum Segment {
     /// A file with this path starts.
     FileStart(String),
     Action(Action),
+    /// The actions that follow are from a tool call that was printed as text.
+    PrintedCall,
     /// All that came before was thinking after all. Some chat templates put the opening tag in the
     /// prompt, so only the closing one is seen.
     Retraction,
@@ -36,7 +39,7 @@ pub enum Segment {
 /// An incremental parser for one reply.
 #[derive(Default)]
 pub struct Parser {
-    /// Text from a `<` that may yet become a tag.
+    /// Text that may yet become a tag, or the start of a printed call.
     undecided: String,
     /// The segments that have not been returned yet.
     segments: Vec<Segment>,
@@ -59,6 +62,7 @@ enum State {
     Prose,
     File(OpenFile),
     Body(OpenBody),
+    Call(OpenCall),
 }
 
 /// The body of a tag that is not a file.
@@ -85,6 +89,7 @@ impl Parser {
             State::File(file) if file.may_have_ended() => file.close(&mut self.segments),
             State::File(file) => self.push_action(file.into_unclosed_action(was_cut)),
             State::Body(body) => self.finish_in_body(body, was_cut),
+            State::Call(call) => self.close_call(call, was_cut),
         }
 
         if self.is_thinking && !was_cut {
@@ -119,44 +124,122 @@ impl Parser {
         let text = std::mem::take(&mut self.undecided) + new_text;
         let mut rest = text.as_str();
 
-        while let Some(start) = rest.find('<') {
-            self.on_text(&rest[..start]);
-            rest = &rest[start..];
-
-            // A tag is judged together with the character after it, so that must have come too.
-            let lexed = lexer::read_tag(rest);
-            let needs_more = match &lexed {
-                Ok(tag) => tag.text.len() == rest.len(),
-                Err(error) => *error == LexError::Incomplete,
+        while !rest.is_empty() {
+            let after = if matches!(self.state, State::Call(_)) {
+                Some(self.read_in_call(rest))
+            } else {
+                self.read_next(rest, is_last)
             };
-            if needs_more && !is_last {
+
+            let Some(after) = after else {
                 self.undecided = rest.to_owned();
                 return;
-            }
+            };
+            rest = after;
+        }
+    }
 
-            if let Ok(tag) = lexed
-                && self.on_tag(&tag, &rest[tag.text.len()..])
-            {
-                rest = &rest[tag.text.len()..];
-                // Prose on its line is what tells a mention of a tag from a call that is never
-                // closed.
-                self.has_prose_by_tag = self.is_mid_line && matches!(self.state, State::Body(_));
-                self.is_mid_line = false;
-                self.is_after_backtick = false;
-            } else {
-                self.on_text("<");
-                rest = &rest[1..];
+    /// Reads the tag or the plain text that `text` starts with, and returns what follows. Returns
+    /// `None` if that cannot be decided before more has come.
+    fn read_next<'t>(&mut self, text: &'t str, is_last: bool) -> Option<&'t str> {
+        let allows_call = self.allows_printed_call();
+        let plain_length = if allows_call {
+            text.find(printed::FIRST_CHARACTERS)
+        } else {
+            text.find('<')
+        };
+        if plain_length != Some(0) {
+            let (plain, rest) = text.split_at(plain_length.unwrap_or(text.len()));
+            self.on_text(plain);
+            return Some(rest);
+        }
+
+        if allows_call && !self.is_after_backtick {
+            match printed::read_start(text, !self.is_mid_line, is_last) {
+                Start::Call(ending) => {
+                    self.leave_state();
+                    self.state = State::Call(OpenCall::new(ending));
+                    return Some(text);
+                }
+                Start::Wrapper(length) => {
+                    self.leave_state();
+                    self.segments
+                        .push(Segment::Markup(text[..length].to_owned()));
+                    return Some(&text[length..]);
+                }
+                Start::Incomplete => return None,
+                Start::Other => {}
             }
         }
 
-        self.on_text(rest);
+        if !text.starts_with('<') {
+            self.on_text(&text[..1]);
+            return Some(&text[1..]);
+        }
+        self.read_tag(text, is_last)
+    }
+
+    /// Works like [`Self::read_next`], for a text that starts with `<`.
+    fn read_tag<'t>(&mut self, text: &'t str, is_last: bool) -> Option<&'t str> {
+        // A tag is judged together with the character after it, so that must have come too.
+        let lexed = lexer::read_tag(text);
+        let needs_more = match &lexed {
+            Ok(tag) => tag.text.len() == text.len(),
+            Err(error) => *error == LexError::Incomplete,
+        };
+        if needs_more && !is_last {
+            return None;
+        }
+
+        if let Ok(tag) = lexed
+            && self.on_tag(&tag, &text[tag.text.len()..])
+        {
+            // Prose on its line is what tells a mention of a tag from a call that is never closed.
+            self.has_prose_by_tag = self.is_mid_line && matches!(self.state, State::Body(_));
+            self.is_mid_line = false;
+            self.is_after_backtick = false;
+            return Some(&text[tag.text.len()..]);
+        }
+
+        self.on_text("<");
+        Some(&text[1..])
+    }
+
+    /// Returns whether a printed call can start here. In a file or an edit, it is only text.
+    fn allows_printed_call(&self) -> bool {
+        let is_between_tags = match &self.state {
+            State::Prose => !self.in_html,
+            State::File(file) => file.may_have_ended() && !file.in_backticks,
+            State::Body(_) | State::Call(_) => false,
+        };
+
+        is_between_tags && !self.is_thinking
+    }
+
+    /// Reads more of the open printed call, and returns what follows its end.
+    fn read_in_call<'t>(&mut self, text: &'t str) -> &'t str {
+        if let State::Call(call) = &mut self.state
+            && let Some(rest) = call.read(text)
+        {
+            self.leave_state();
+            return rest;
+        }
+
+        ""
+    }
+
+    fn close_call(&mut self, call: OpenCall, was_cut: bool) {
+        let (source, actions) = call.finish(was_cut);
+        self.segments
+            .extend([Segment::Markup(source), Segment::PrintedCall]);
+        self.segments
+            .extend(actions.into_iter().map(Segment::Action));
+
+        self.has_prose_by_tag = false;
+        self.is_mid_line = false;
     }
 
     fn on_text(&mut self, text: &str) {
-        if text.is_empty() {
-            return;
-        }
-
         self.is_mid_line = match text.rsplit_once('\n') {
             Some((_, last_line)) => !last_line.trim().is_empty(),
             None => self.is_mid_line || !text.trim().is_empty(),
@@ -165,7 +248,7 @@ impl Parser {
 
         match &mut self.state {
             _ if self.is_thinking => self.segments.push(Segment::Thinking(text.to_owned())),
-            State::Prose => {
+            State::Prose | State::Call(_) => {
                 self.has_prose_by_tag |= !text.trim().is_empty();
                 self.segments.push(Segment::Prose(text.to_owned()));
             }
@@ -349,6 +432,7 @@ impl Parser {
             State::Prose => {}
             State::File(file) => file.close(&mut self.segments),
             State::Body(body) => self.abandon_body(body),
+            State::Call(call) => self.close_call(call, false),
         }
     }
 

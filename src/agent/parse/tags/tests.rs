@@ -47,7 +47,9 @@ fn text(segment: &mut Segment) -> Option<&mut String> {
         | Segment::Thinking(text)
         | Segment::FileText(text)
         | Segment::Markup(text) => Some(text),
-        Segment::FileStart(_) | Segment::Action(_) | Segment::Retraction => None,
+        Segment::FileStart(_) | Segment::Action(_) | Segment::PrintedCall | Segment::Retraction => {
+            None
+        }
     }
 }
 
@@ -84,6 +86,17 @@ fn actions(reply: &str) -> Vec<Action> {
 
 fn write(path: &str, content: &str) -> Action {
     WriteFile::action(path, content)
+}
+
+fn edit(path: &str, find: &str, replace: &str) -> Action {
+    let change = Change {
+        find: find.into(),
+        replace: replace.into(),
+    };
+    Action::Edit(EditFile {
+        path: path.into(),
+        changes: vec![change],
+    })
 }
 
 #[test]
@@ -286,6 +299,152 @@ fn broken_requests_are_errors_and_mentions_are_prose() {
 }
 
 #[test]
+fn an_attribute_may_hold_tags_quotes_and_line_ends() {
+    for attributes in [
+        r#"path="a.html" description="wrap in <b>""#,
+        r#"description="a > b, and b < c" path="a.html""#,
+        r#"description='an <a href="/">, and </file>' path='a.html'"#,
+        r#"description="add <a href="/?a=b" id="top">" path="a.html""#,
+        r#"path="a.html" description="add <a href=\"/\">""#,
+        r#"path="a.html" description="the "Save" button""#,
+        "path='a.html' description='the user's page'",
+        "path=\"a.html\" description=\"one\ntwo\"",
+        r#"path="a.html" overwrite"#,
+    ] {
+        let reply = format!("<file {attributes}>\n<p id=\"a\">Hi</p>\n</file>");
+        let expected = vec![write("a.html", "<p id=\"a\">Hi</p>\n")];
+        assert_eq!(decode(&reply, false), (expected, String::new()), "{reply}");
+    }
+
+    let others = "<edit why=\"<b>\" path=\"a\"><find>x</find><replace>y</replace></edit>\
+                  <boltAction title=\"<b>\" type=\"file\" filePath=\"b\">b</boltAction>";
+    assert_eq!(actions(others), [edit("a", "x", "y"), write("b", "b")]);
+
+    let missing_quote = "<file path=\"a.html>\n<p id=\"a\">Hi</p>\n</file>";
+    assert!(matches!(
+        actions(missing_quote)[..],
+        [Action::Malformed { .. }]
+    ));
+}
+
+#[test]
+fn a_call_that_is_printed_in_any_templates_syntax_is_carried_out() {
+    // The tags and brackets in these values are only text.
+    let find = "  <search>a</search> }";
+    let replace = "<done/>\n\"é\" \\";
+    let arguments = serde_json::json!({"path": "a.tsx", "find": find, "replace": replace});
+    let call = serde_json::json!({"name": "edit_file", "arguments": arguments});
+    let quoted = serde_json::json!({"name": "edit_file", "arguments": arguments.to_string()});
+    let parameters = format!(
+        "<parameter=path>\na.tsx\n</parameter>\n<parameter=find>\n{find}\n</parameter>\n\
+         <parameter=replace>\n{replace}\n</parameter>"
+    );
+
+    for printed in [
+        format!("<function=edit_file>\n{parameters}\n</function>\n</tool_call>"),
+        format!("<tool_call>\n<function=edit_file>{parameters}</function></tool_call>"),
+        format!("<function=edit>{parameters}"),
+        format!("<function=edit_file>{arguments}</function>"),
+        format!("<tool_call>\n{call}\n</tool_call>"),
+        format!("<tool_call>{quoted}"),
+        format!("{call:#}"),
+        format!("[{call}]"),
+        format!("[TOOL_CALLS] [{call}]"),
+        format!("[TOOL_CALLS]edit_file[ARGS]{arguments}"),
+        format!("<|python_tag|>{{\"name\": \"edit_file\", \"parameters\": {arguments}}}<|eom_id|>"),
+        format!("<|channel|>commentary to=functions.edit_file <|message|>{arguments}<|call|>"),
+        format!(
+            "<|tool_calls_section_begin|><|tool_call_begin|>functions.edit_file:0\
+             <|tool_call_argument_begin|>{arguments}<|tool_call_end|><|tool_calls_section_end|>"
+        ),
+        format!(
+            "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>edit_file<｜tool▁sep｜>{arguments}\
+             <｜tool▁call▁end｜><｜tool▁calls▁end｜>"
+        ),
+        format!(
+            "<tool_call>edit_file\n<arg_key>path</arg_key>\n<arg_value>a.tsx</arg_value>\n\
+             <arg_key>find</arg_key><arg_value>{find}</arg_value>\
+             <arg_key>replace</arg_key><arg_value>{replace}</arg_value>\n</tool_call>"
+        ),
+        format!(
+            "<minimax:tool_call><invoke name=\"edit_file\"><parameter name=\"path\">a.tsx\
+             </parameter><parameter name=\"find\">{find}</parameter>\
+             <parameter name=\"replace\">{replace}</parameter></invoke></minimax:tool_call>"
+        ),
+    ] {
+        let (actions, prose) = decode(&format!("On it.\n{printed}"), false);
+        assert_eq!(actions, [edit("a.tsx", find, replace)], "{printed}");
+        assert_eq!(prose.trim(), "On it.", "{printed}");
+    }
+}
+
+#[test]
+fn printed_calls_mix_with_tags_and_their_values_get_their_types() {
+    let reply = "<tool_call>\n<file path=\"a\">1</file></tool_call>\
+                 <function=write_file><parameter=path> b </parameter>\
+                 <parameter=content>2</parameter></function>\
+                 <function=read_file><parameter=path>c</parameter>\
+                 <parameter=line>3</parameter></function>\
+                 <function=install_packages><parameter=packages>[\"clsx\"]</parameter></function>";
+    let read = Action::Read(ReadFile {
+        path: "c".into(),
+        line: Some(3),
+    });
+    let install = Action::Install(InstallPackages {
+        packages: vec!["clsx".into()],
+    });
+
+    let expected = vec![write("a", "1"), write("b", "2"), read, install];
+    assert_eq!(decode(reply, false), (expected, "\n".into()));
+}
+
+#[test]
+fn a_printed_call_that_is_broken_or_cut_off_saves_nothing() {
+    let path = Some("a.xml".to_owned());
+
+    for reply in [
+        "<function=write_file><parameter=path>a.xml</parameter><parameter=content>half",
+        "<function=write_file><parameter=path>a.xml</parameter><parameter=content><function>",
+        r#"<tool_call>{"name": "write_file", "arguments": {"path": "a.xml", "content": "half"#,
+        r#"[TOOL_CALLS]write_file[ARGS]{"path": "a.xml", "content": "half"#,
+    ] {
+        assert!(
+            matches!(&actions(reply)[..], [Action::Malformed { path: named, .. }] if *named == path),
+            "{reply}"
+        );
+        assert_eq!(decode(reply, true).0, [Action::Cut { path: path.clone() }]);
+    }
+
+    let ends_early = "<function=write_file><parameter=path>a.xml</parameter><parameter=content>\
+                      <function>a</function> b</parameter></function>";
+    assert!(matches!(
+        actions(ends_early)[..],
+        [Action::Malformed { .. }]
+    ));
+
+    let unknown = "<function=make_page><parameter=path>a</parameter></function>";
+    assert!(matches!(actions(unknown)[..], [Action::Unknown { .. }]));
+}
+
+#[test]
+fn what_only_looks_like_a_printed_call_is_text() {
+    let call = r#"<tool_call>{"name": "delete_file", "arguments": {"path": "a"}}</tool_call>"#;
+    assert_eq!(
+        actions(&format!("<file path=\"a.md\">\n{call}\n</file>")),
+        [write("a.md", &format!("{call}\n"))]
+    );
+    assert_eq!(actions(&format!("<think>{call}</think>")), []);
+
+    for reply in [
+        "Qwen writes `<function=delete_file>` and `<tool_call>`.",
+        "{\"name\": \"shop\", \"arguments\": {}}\n[a link](/)\n{",
+        "Send {\"name\": \"delete_file\", \"arguments\": {\"path\": \"a\"}} to it.",
+    ] {
+        assert_eq!(decode(reply, false), (vec![], reply.into()));
+    }
+}
+
+#[test]
 fn two_megabytes_parse_the_same_whole_and_in_chunks() {
     for unit in ["let é = a < b;\n", "<", "x</file> ", "<file a=\"b\" "] {
         let content = format!("{}\n", unit.repeat((2 << 20) / unit.len()));
@@ -309,6 +468,8 @@ fn replies() -> impl Strategy<Value = String> {
         "<install>|</install>|<search>|</search>|<done/>|<read path=a/>|",
         "<html>|</html>|<boltArtifact>|</boltArtifact>|</boltAction>|",
         "<boltAction type=\"file\" filePath=\"c\">|<boltAction type=\"shell\">|",
+        "<tool_call>|</tool_call>|<function=edit_file>|</function>|<parameter=path>|</parameter>|",
+        "[TOOL_CALLS]|{\"name\": \"read_file\", \"arguments\":|{|}|[|]|\\| note=\"|",
         "<|</|<fi|le| |>|\n|\n|\r\n|\r|`|```|\"|a {}|é|😀|\u{a0}",
     );
     let fragment = prop::sample::select(fragments.split('|').map(String::from).collect::<Vec<_>>());

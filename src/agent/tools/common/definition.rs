@@ -88,6 +88,37 @@ pub fn find_tag(name: &str) -> Option<TagForm> {
         .find(|tag| tag.name == name)
 }
 
+/// Returns the names of all tools.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().map(|tool| tool.name)
+}
+
+/// Returns the name of the tool that a model means. One that was taught the tags calls a tool by
+/// the name of its tag.
+pub fn name_for(written: &str) -> &str {
+    let tool = TOOLS.iter().find(|tool| tool.tag.name == written);
+    tool.map_or(written, |tool| tool.name)
+}
+
+/// Returns the JSON arguments for a call whose values were all written as text. The tool's schema
+/// says which of them are numbers or lists.
+pub fn arguments_from_text(name: &str, values: &[(&str, &str)]) -> String {
+    let tool = TOOLS.iter().find(|tool| tool.name == name);
+    let schema = tool.map(|tool| (tool.schema)()).unwrap_or_default();
+
+    let mut arguments = Map::new();
+    for &(key, text) in values {
+        let value = match schema["properties"][key]["type"].as_str() {
+            _ if key == "path" => text.trim().into(),
+            Some("string") | None => text.into(),
+            Some(_) => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        };
+        arguments.insert(key.to_owned(), value);
+    }
+
+    Value::Object(arguments).to_string()
+}
+
 /// Decodes a native call. One that cannot be decoded becomes an action that tells the model why.
 ///
 /// `was_cut` says that the output limit ended the reply. `path` is the path that could be read from
@@ -117,8 +148,7 @@ fn decode_arguments(tool: Option<&Definition>, name: &str, json: &str) -> Result
         .map_err(|error| format!("The arguments are not valid JSON: {error}"))?;
 
     let Some(tool) = tool else {
-        let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
-        let names = names.join("`, `");
+        let names = names().collect::<Vec<_>>().join("`, `");
         return Err(format!(
             "The call does not fit any tool: unknown name `{name}`, expected one of `{names}`"
         ));

@@ -17,7 +17,10 @@ use crate::agent::conversation::Conversation;
 use crate::config::Config;
 
 pub(super) use self::action::registry;
-pub use self::definition::{Definition, decode_call, find_tag, native_tools, tag_instructions};
+pub use self::definition::{
+    Definition, arguments_from_text, decode_call, find_tag, name_for, names, native_tools,
+    tag_instructions,
+};
 pub use self::execute::{execute, running_event};
 pub use self::result::{ToolResult, quote_untrusted};
 pub use self::tag::{TagAttributes, TagForm, TagSyntax};
