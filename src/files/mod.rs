@@ -9,6 +9,7 @@ mod secrets;
 mod site_rules;
 mod tree;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -155,7 +156,8 @@ impl Files {
 
         let mut matches = Matches::default();
         for path in paths {
-            let Some(text) = self.read_text(tree, path.as_str()).await? else {
+            let bytes = self.read(tree, path.as_str()).await?;
+            let Some(text) = bytes.as_deref().and_then(shown_text) else {
                 continue;
             };
 
@@ -177,5 +179,14 @@ impl Files {
         }
 
         Ok(matches)
+    }
+}
+
+/// Returns a file's text for showing, with U+FFFD for each byte that is not UTF-8. Returns `None`
+/// for a binary file, which is one that has both such a byte and a zero byte.
+pub fn shown_text(bytes: &[u8]) -> Option<String> {
+    match String::from_utf8_lossy(bytes) {
+        Cow::Owned(_) if bytes.contains(&0) => None,
+        text => Some(text.into_owned()),
     }
 }

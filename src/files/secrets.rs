@@ -6,9 +6,10 @@
 
 use std::sync::LazyLock;
 
+use bytes::Bytes;
 use regex::Regex;
 
-use super::{Entry, Files, Tree};
+use super::{Entry, Files, Tree, shown_text};
 use crate::blob::BlobError;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
@@ -145,6 +146,16 @@ impl Files {
         tree: &Tree,
         path: &str,
     ) -> Result<Option<String>, BlobError> {
+        let bytes = self.read_screened_bytes(tree, path).await?;
+        Ok(bytes.as_deref().and_then(shown_text))
+    }
+
+    /// Returns the bytes of a file as [`Self::screen_file`] gives it.
+    pub async fn read_screened_bytes(
+        &self,
+        tree: &Tree,
+        path: &str,
+    ) -> Result<Option<Bytes>, BlobError> {
         let Some((path, entry)) = tree.0.get_key_value(path) else {
             return Ok(None);
         };
@@ -152,7 +163,7 @@ impl Files {
             return Ok(None);
         };
 
-        Ok(String::from_utf8(self.get(&entry.hash).await?.into()).ok())
+        Ok(Some(self.get(&entry.hash).await?))
     }
 
     /// Returns a tree as those who are not trusted with secrets get it.

@@ -4,7 +4,9 @@ pub mod binary;
 pub mod completeness;
 pub mod content;
 pub mod entities;
+mod indentation;
 pub mod patch;
+pub mod splice;
 pub mod stub;
 
 /// Returns whether files with this extension hold JavaScript, TypeScript or CSS.

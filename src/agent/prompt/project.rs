@@ -81,7 +81,7 @@ pub async fn describe(
 
         if is_wanted
             && fits
-            && let Some(content) = files.read_text(&tree, path).await?
+            && let Some(content) = files.read_screened(&tree, path).await?
         {
             let _ = write!(text, "\n## {path}\n````\n{}\n````\n", content.trim_end());
         }

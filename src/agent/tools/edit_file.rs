@@ -9,7 +9,7 @@ use super::common::{
 };
 use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
-use crate::agent::fixups::{entities, patch};
+use crate::agent::fixups::{entities, patch, splice};
 use crate::protocol::projects::ProjectPath;
 
 /// A call to make some changes to one file. Either all of them are made, or none.
@@ -87,7 +87,7 @@ impl Tool for EditFile {
             return Ok(refusal.into());
         }
 
-        let Some(mut text) = draft.read_screened(&path).await? else {
+        let Some(mut bytes) = draft.read_for_editing(&path).await? else {
             let message = "there is no such text file to edit. Write it whole";
             return Ok(ToolResult::refused(
                 "no_such_file",
@@ -96,8 +96,8 @@ impl Tool for EditFile {
             ));
         };
         for change in &self.changes {
-            match change.apply(&text) {
-                Ok(changed) => text = changed,
+            match change.apply(&bytes) {
+                Ok(changed) => bytes = changed.into(),
                 Err(reason) => {
                     let message = format!("The file is unchanged. {reason}");
                     return Ok(ToolResult::refused(
@@ -109,22 +109,22 @@ impl Tool for EditFile {
             }
         }
 
-        Ok(draft.write(&path, text.into(), call.step).await?.into())
+        Ok(draft.write(&path, bytes, call.step).await?.into())
     }
 }
 
 impl Change {
-    /// Returns `text` with the change made, or what the model needs to know to try again.
-    fn apply(&self, text: &str) -> Result<String, String> {
-        let reason = match patch::apply(text, &self.find, &self.replace) {
-            Ok(changed) => return Ok(changed),
-            Err(reason) => reason,
-        };
+    /// Returns a file with the change made, or what the model needs to know to try again.
+    fn apply(&self, bytes: &[u8]) -> Result<Vec<u8>, String> {
+        let text = String::from_utf8_lossy(bytes);
+        let replacement = patch::locate(&text, &self.find, &self.replace).or_else(|reason| {
+            // A model that writes its files with HTML entities writes its edits that way too.
+            let find = entities::decode(&self.find);
+            let replace = entities::decode(&self.replace);
+            patch::locate(&text, &find, &replace).map_err(|_| reason)
+        })?;
 
-        // A model that writes its files with HTML entities writes its edits that way too.
-        let find = entities::decode(&self.find);
-        let replace = entities::decode(&self.replace);
-        patch::apply(text, &find, &replace).map_err(|_| reason)
+        splice::apply(bytes, &replacement)
     }
 }
 

@@ -65,6 +65,16 @@ impl Draft<'_> {
             return Ok(refusal);
         }
 
+        if self.would_lose_characters(path, &bytes).await? {
+            let message = "this file is not UTF-8, and the characters that are shown as \u{fffd} \
+                           would be lost. Change it with an edit, or write the right characters";
+            return Ok(EditResult::refused(
+                "not_utf8",
+                Some(path.as_str()),
+                message,
+            ));
+        }
+
         let exposure_before = self.exposure(path).await?;
         let written = if self.is_package_json(path) {
             self.merge_package_json(&bytes).await
@@ -141,6 +151,22 @@ impl Draft<'_> {
         if self.streamed.remove(path).is_some() {
             self.log_file(path, FileState::Discarded, step);
         }
+    }
+
+    /// Returns whether `new` would replace a file that is not UTF-8 with the text that an agent is
+    /// shown for it, in which U+FFFD stands for the bytes that could not be read.
+    async fn would_lose_characters(
+        &self,
+        path: &ProjectPath,
+        new: &[u8],
+    ) -> Result<bool, PipelineError> {
+        let has_marks = str::from_utf8(new).is_ok_and(|text| text.contains('\u{fffd}'));
+        if !has_marks || self.is_edited_by_hand() {
+            return Ok(false);
+        }
+
+        let old = self.context.files.read(&self.tree, path.as_str()).await?;
+        Ok(old.is_some_and(|old| str::from_utf8(&old).is_err()))
     }
 
     /// Takes from a new package.json what its author may change.

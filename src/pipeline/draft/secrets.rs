@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use bytes::Bytes;
+
 use super::Draft;
-use crate::files::{Exposure, Tree};
+use crate::files::{Exposure, Tree, shown_text};
 use crate::pipeline::PipelineError;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
@@ -17,6 +19,17 @@ impl Draft<'_> {
     pub async fn read_screened(&self, path: &ProjectPath) -> Result<Option<String>, PipelineError> {
         let files = self.context.files;
         Ok(files.read_screened(&self.tree, path.as_str()).await?)
+    }
+
+    /// Reads the bytes that an agent's edit starts from, which are those that it is shown. Returns
+    /// `None` if the file is missing, secret or binary.
+    pub async fn read_for_editing(
+        &self,
+        path: &ProjectPath,
+    ) -> Result<Option<Bytes>, PipelineError> {
+        let files = self.context.files;
+        let bytes = files.read_screened_bytes(&self.tree, path.as_str()).await?;
+        Ok(bytes.filter(|bytes| shown_text(bytes).is_some()))
     }
 
     /// Returns how much of a file may be shown to anyone but the project's members.
