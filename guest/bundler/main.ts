@@ -18,6 +18,10 @@ const SUPPORTED_OPTIONS = ['plugins', 'resolve', 'define', 'server', 'preview', 
 /** The first build may find that libraries are missing, and the second then has them. */
 const MAX_BUILDS = 2
 
+// The supervisor runs under `node --eval`, which makes `module` a global. A tailwind.config.js that
+// assigns to `module.exports` would then load as an empty ES module, and not as CommonJS.
+Reflect.deleteProperty(globalThis, 'module')
+
 let libraries: Libraries | undefined
 
 /** Builds the site into the job's `outDir`, and returns whether it did. */

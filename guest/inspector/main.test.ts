@@ -164,3 +164,107 @@ test("the template's front page is an error if the app was written elsewhere", (
     'error starter_page src/App.tsx',
   ])
 })
+
+const TAILWIND = "@import 'tailwindcss';\n"
+const FONT = "@import url('https://fonts.example.com/css?family=Inter:wght@400;700');\n"
+
+function runStyles(css: string, others: Record<string, string> = {}): InspectorAnswer {
+  const files = { 'src/main.tsx': "import './index.css'", 'src/index.css': css, ...others }
+  return run({ 'index.html': VITE_PAGE, ...files }, { packages: ['tailwindcss'] })
+}
+
+test.each([
+  [TAILWIND + FONT, FONT + TAILWIND],
+  [`${TAILWIND}a {}\n${FONT}b {}\n`, `${FONT}${TAILWIND}a {}\nb {}\n`],
+  [`@charset "UTF-8";\n${TAILWIND}${FONT}`, `@charset "UTF-8";\n${FONT}${TAILWIND}`],
+  [`${FONT}${TAILWIND}@import "//a.example/b"\n`, `${FONT}@import "//a.example/b";\n${TAILWIND}`],
+  [
+    `${TAILWIND}@source "./**/*.js";@import url(//a.example/b;c) print;/* */`,
+    `@import url(//a.example/b;c) print;\n${TAILWIND}@source "./**/*.js";/* */`,
+  ],
+  [(TAILWIND + FONT).replaceAll('\n', '\r\n'), (FONT + TAILWIND).replaceAll('\n', '\r\n')],
+])('an import of an address is moved before all rules: %j', (css, expected) => {
+  const answer = runStyles(css)
+  expect(summary(answer)).toEqual(['info late_import src/index.css'])
+  expect(answer.fixed).toEqual({ 'src/index.css': expected })
+  expect(runStyles(expected).findings).toEqual([])
+})
+
+test('an import of an address is moved out of a stylesheet that is inlined after rules', () => {
+  const fonts = { 'src/fonts.css': `${FONT}a {}\n` }
+  expect(runStyles(`${TAILWIND}@import './fonts.css';\n`, fonts).fixed).toEqual({
+    'src/index.css': `${FONT}${TAILWIND}@import './fonts.css';\n`,
+    'src/fonts.css': 'a {}\n',
+  })
+  expect(runStyles(`@import './fonts.css';\n${TAILWIND}`, fonts).findings).toEqual([])
+})
+
+test('an import in a comment or a string stays, and so does one in time for a browser', () => {
+  const quoted = `${TAILWIND}/*\n${FONT}*/\na::after { content: "@import url(a)" }\n`
+  expect(runStyles(quoted).findings).toEqual([])
+
+  const plain = (css: string) => run({ 'index.html': HEAD, 'a.css': css }, { kind: 'plain' }).fixed
+  expect(plain(`@import 'b.css';\n${FONT}`)).toEqual({})
+  expect(plain(`a {}\n${FONT}`)).toEqual({ 'a.css': `${FONT}a {}\n` })
+})
+
+test('a Tailwind configuration is linked while it exists, and its plugins are declared', () => {
+  const config = "module.exports = { plugins: [require('tailwindcss-animate')] }"
+  const linked = `${FONT}${TAILWIND}@config '../tailwind.config.js';\na {}\n`
+
+  const answer = runStyles(`${TAILWIND}${FONT}a {}\n`, { 'tailwind.config.js': config })
+  expect(answer.fixed).toEqual({ 'src/index.css': linked })
+  expect(answer.undeclared).toMatchObject([{ name: 'tailwindcss-animate' }])
+
+  expect(runStyles(linked, { 'tailwind.config.js': config }).findings).toEqual([])
+  expect(runStyles(linked).fixed).toEqual({ 'src/index.css': `${FONT}${TAILWIND}a {}\n` })
+})
+
+test('no fix changes a file that is not UTF-8', () => {
+  fs.writeFileSync('a.css', Buffer.from(`/* café */ a {}\n${FONT}`, 'latin1'))
+  const files = ['a.css']
+  const answer = inspect({ kind: 'plain', files, untouched: [], fixable: files, packages: [] })
+  expect(summary(answer)).toEqual(['warning late_import a.css'])
+  expect(answer.fixed).toEqual({})
+})
+
+const ROUTER = "import { BrowserRouter } from 'react-router'\nimport './Page'\nBrowserRouter()"
+const HOOK = 'import { useParams } from "react-router-dom"\nuseParams()'
+
+function runRouters(versions: Record<string, string>, job: Partial<InspectorJob> = {}) {
+  const files = {
+    'index.html': VITE_PAGE,
+    'package.json': JSON.stringify({ dependencies: versions }),
+    'src/main.tsx': ROUTER,
+    'src/Page.tsx': HOOK,
+  }
+  return run(files, { packages: Object.keys(versions), ...job })
+}
+
+test('an app that imports from both router packages is left with one', () => {
+  const onlyCore = { 'src/Page.tsx': HOOK.replace('-dom', '') }
+  const both = { 'react-router': '^7.1.0', 'react-router-dom': '6' }
+  expect(runRouters(both).fixed).toEqual(onlyCore)
+  expect(runRouters(both, { kind: 'imported' }).fixed).toEqual(onlyCore)
+
+  expect(runRouters({ 'react-router': '^7.1.0' })).toMatchObject({
+    fixed: onlyCore,
+    undeclared: [],
+  })
+
+  // Version 6 of react-router has no BrowserRouter.
+  expect(runRouters({ 'react-router': '^6.1.0', 'react-router-dom': '^6.1.0' }).fixed).toEqual({
+    'src/main.tsx': ROUTER.replace('react-router', 'react-router-dom'),
+  })
+})
+
+test('two routers that may not be fixed are named, and two packages of one router are not', () => {
+  const mixed = runRouters({ 'react-router': '^7', 'react-router-dom': '^6' }, { fixable: [] })
+  expect(mixed.findings).toMatchObject([
+    { code: 'two_routers', message: expect.stringContaining('react-router and react-router-dom') },
+  ])
+
+  const same = { 'react-router': '^7', 'react-router-dom': '^7' }
+  expect(runRouters(same, { fixable: [] }).findings).toEqual([])
+  expect(runRouters(same, { kind: 'imported' }).findings).toEqual([])
+})

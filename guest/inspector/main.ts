@@ -1,10 +1,14 @@
 // The static checks. They read the project in the working folder, and run none of it.
 import type { File } from '@babel/types'
 import type { InspectorAnswer, InspectorJob, ProjectKind } from '../generated/inspector'
+import { checkImportOrder } from './checks/importOrder'
 import { checkImports, checkStylesheet } from './checks/imports'
 import { checkNextApp } from './checks/next'
 import { checkPage } from './checks/page'
+import { checkRouterPackages } from './checks/router'
 import { checkStubs } from './checks/stubs'
+import { checkTailwindConfig } from './checks/tailwind'
+import { importsTailwind, readStatements } from './css'
 import { forgetProjectExports } from './exports'
 import { forgetUnusedTrees, parseFile, SCRIPT_FILE } from './parse'
 import { Project, type Script } from './project'
@@ -26,6 +30,8 @@ export default function inspect(job: InspectorJob): InspectorAnswer {
   const loaded = checkLoadedFiles(project)
   checkOtherScripts(project, loaded)
   checkStarterPage(project, loaded)
+  checkStylesheets(project, loaded)
+  checkRouter(project, loaded)
   return project.answer()
 }
 
@@ -86,6 +92,36 @@ function checkOtherScripts(project: Project, loaded: Set<string>): void {
     if (problem) project.report({ ...problem, severity: 'warning' })
     if (tree && project.job.kind === 'imported') collectRoutes(project, tree)
   }
+}
+
+/** Checks what makes a build leave out styles without a word. */
+function checkStylesheets(project: Project, loaded: Set<string>): void {
+  const { kind, files } = project.job
+  const all = files.filter((file) => file.endsWith('.css'))
+
+  if (kind === 'plain') {
+    checkImportOrder(project, all)
+  } else if (kind === 'imported') {
+    // Of its toolchain, only the ways of Tailwind 4 are known.
+    const usesTailwind = (path: string) => readStatements(project.read(path)).some(importsTailwind)
+    checkImportOrder(project, all.filter(usesTailwind))
+  } else {
+    const used = all.filter((file) => loaded.has(file))
+    checkImportOrder(project, used)
+    checkTailwindConfig(project, used)
+  }
+}
+
+function checkRouter(project: Project, loaded: Set<string>): void {
+  const { kind, files } = project.job
+  if (kind === 'plain') return
+
+  const isUsed = (file: string) =>
+    kind === 'imported' ? project.read(file).includes('react-router') : loaded.has(file)
+  checkRouterPackages(
+    project,
+    files.filter((file) => SCRIPT_FILE.test(file) && isUsed(file)),
+  )
 }
 
 function collectRoutes(project: Project, tree: File): void {

@@ -1,4 +1,5 @@
 // The project under inspection, and what has been found in it.
+import { isUtf8 } from 'node:buffer'
 import fs from 'node:fs'
 import type { Finding } from '../generated/finding'
 import type { InspectorAnswer, InspectorJob, UndeclaredPackage } from '../generated/inspector'
@@ -19,6 +20,9 @@ interface TextEdit {
   text: string
 }
 
+/** An edit, with the file that it is for. */
+export type FileEdit = TextEdit & { path: string }
+
 /** Gives the checks a project's files, and collects what they find. */
 export class Project {
   readonly routes: string[] = []
@@ -29,7 +33,7 @@ export class Project {
 
   private readonly paths: Set<string>
   private readonly findings: Finding[] = []
-  private readonly undeclared: UndeclaredPackage[] = []
+  private undeclared: UndeclaredPackage[] = []
   private readonly edits = new Map<string, TextEdit[]>()
 
   constructor(readonly job: InspectorJob) {
@@ -53,15 +57,32 @@ export class Project {
     if (!this.undeclared.some(({ name }) => name === use.name)) this.undeclared.push(use)
   }
 
+  /** Takes back the use of a package that a fix has removed. */
+  forgetUndeclared(name: string): void {
+    this.undeclared = this.undeclared.filter((use) => use.name !== name)
+  }
+
+  /** Returns whether a fix may change a file. One that is not UTF-8 would lose characters. */
+  mayFix(path: string): boolean {
+    return this.job.fixable.includes(path) && isUtf8(fs.readFileSync(path))
+  }
+
   /** Fixes a finding with an edit, if its file may be changed. Otherwise reports it as it is. */
   fix(finding: Finding & { path: string }, edit: TextEdit, repair: string): void {
-    if (!this.job.fixable.includes(finding.path)) {
+    this.fixAll(finding, [{ ...edit, path: finding.path }], repair)
+  }
+
+  /** Works like `fix`, with several edits. Either all of them are made, or none. */
+  fixAll(finding: Finding, edits: FileEdit[], repair: string): void {
+    if (!edits.every(({ path }) => this.mayFix(path))) {
       this.report(finding)
       return
     }
 
-    const earlier = this.edits.get(finding.path) ?? []
-    this.edits.set(finding.path, [...earlier, edit])
+    for (const edit of edits) {
+      const earlier = this.edits.get(edit.path) ?? []
+      this.edits.set(edit.path, [...earlier, edit])
+    }
     this.report({ ...finding, severity: 'info', cause: undefined, repair })
   }
 
@@ -81,7 +102,7 @@ export class Project {
 /** Applies the last edit first, so that the offsets of the others stay true. */
 function applyEdits(original: string, edits: TextEdit[]): string {
   let result = original
-  for (const { start, end, text } of edits.toSorted((a, b) => b.start - a.start)) {
+  for (const { start, end, text } of edits.toSorted((a, b) => b.start - a.start || b.end - a.end)) {
     result = result.slice(0, start) + text + result.slice(end)
   }
   return result

@@ -8,6 +8,7 @@ import {
   type Node,
   type StringLiteral,
 } from '@babel/types'
+import { withoutComments } from '../css'
 import { exportsOf } from '../exports'
 import { SCRIPT_FILE, TYPESCRIPT_FILE } from '../parse'
 import type { Project, Script } from '../project'
@@ -88,8 +89,7 @@ export function checkImports(project: Project, script: Script, tree: File): Scri
  * imports. Everything else is left to the build.
  */
 export function checkStylesheet(project: Project, path: string): Script[] {
-  // The line breaks of comments are kept, so that line numbers stay true.
-  const text = project.read(path).replace(/\/\*[^]*?\*\//g, (comment) => comment.replace(/./g, ''))
+  const text = withoutComments(project.read(path))
 
   const loaded: Script[] = []
   for (const match of text.matchAll(/@(?:import|plugin)\s+["']([^"']+)["']/g)) {
@@ -105,6 +105,21 @@ export function checkStylesheet(project: Project, path: string): Script[] {
     }
   }
   return loaded
+}
+
+/** Checks the packages that a configuration file imports or requires. */
+export function checkRequiredPackages(project: Project, path: string, tree: File): void {
+  const sources: Node[] = readUsage(tree).imports.map(({ source }) => source)
+  walk(tree.program, undefined, (node) => {
+    const isRequire = node.type === 'CallExpression' && nameOf(node.callee) === 'require'
+    if (isRequire) sources.push(...node.arguments)
+    return undefined
+  })
+
+  for (const source of sources) {
+    if (source.type !== 'StringLiteral') continue
+    locate(project, { specifier: source.value, path, line: source.loc?.start.line })
+  }
 }
 
 function readUsage(tree: File): ScriptUsage {

@@ -61,7 +61,7 @@ static TEMPLATES: [Template; 6] = [
 ];
 
 /// The prefixes of the names in a project's root that would change how it is installed or built.
-const TOOLCHAIN_FILES: [&str; 13] = [
+const TOOLCHAIN_FILES: [&str; 12] = [
     ".npmrc",
     ".pnpmfile.",
     ".postcssrc",
@@ -71,7 +71,6 @@ const TOOLCHAIN_FILES: [&str; 13] = [
     "pnpm-lock.yaml",
     "pnpm-workspace.yaml",
     "postcss.config.",
-    "tailwind.config.",
     "tsconfig.",
     "vite.config.",
     "yarn.lock",

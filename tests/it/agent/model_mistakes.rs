@@ -186,10 +186,9 @@ async fn code_in_the_chat_of_an_existing_app_is_saved_or_asked_about_but_never_c
 }
 
 #[tokio::test]
-async fn a_printed_tool_call_is_offered_the_tags_and_an_encoded_edit_applies() {
-    let printed = Reply::text(
-        r#"{"name": "write_file", "arguments": {"path": "index.html", "content": "Hi"}}"#,
-    );
+async fn an_unreadable_tool_call_is_offered_the_tags_and_an_encoded_edit_applies() {
+    let printed =
+        Reply::text(r#"{"tool": "write_file", "input": {"path": "index.html", "content": "Hi"}}"#);
     let edit = "<edit path=\"index.html\"><find>&lt;h1&gt;One</find>\
         <replace>&lt;h1&gt;Two</replace></edit>";
     let kiln = Kiln::without_browser("", [printed, page("One"), Reply::text(edit)]).await;
@@ -221,4 +220,109 @@ async fn reasoning_in_the_middle_of_a_file_is_shown_and_neither_acts_nor_is_save
         assert_eq!(kiln.visit(log.preview()).await, content);
         assert!(kiln.source(&project, "style.css").await.is_some());
     }
+}
+
+#[tokio::test]
+async fn a_printed_tool_call_is_carried_out_and_the_model_gets_its_result() {
+    let write = json!({
+        "name": "write_file",
+        "arguments": {"path": "index.html", "content": "<h1>One</h1><search>a</search>\n"},
+    });
+    let edit = "Now the heading.\n<function=edit_file>\n<parameter=path>\nindex.html\n</parameter>\n\
+        <parameter=find>\nOne\n</parameter>\n<parameter=replace>\nOne, two\n</parameter>\n\
+        </function>\n</tool_call>";
+    let kiln = Kiln::without_browser("", []).await;
+
+    for model in MODELS {
+        let project = kiln.project("vanilla").await;
+        // The edit is made once, even if the server has decoded it too.
+        let mut second = Reply::text(edit);
+        if model != "tags" {
+            let arguments = json!({"path": "index.html", "find": "One", "replace": "One, two"});
+            second = second.call("edit_file", arguments);
+        }
+        let first = Reply::text(format!("<tool_call>\n{write}\n</tool_call>"));
+        kiln.model.add([first, second, Reply::text("Done.")]);
+
+        let log = kiln
+            .ask_with(&project, json!({"content": "Go", "model": model}))
+            .await
+            .ended("succeeded", "built");
+
+        assert_eq!(
+            kiln.source(&project, "index.html").await.unwrap(),
+            "<h1>One, two</h1><search>a</search>\n"
+        );
+        assert_has(
+            &kiln.model.last_message(kiln.model.calls() - 2),
+            "[Writing index.html]",
+        );
+        let shown = log.each("text", "text").concat();
+        assert!(
+            shown.contains("Now the heading.") && !shown.contains('<'),
+            "{shown}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_edit_keeps_a_files_encoding_tabs_and_line_ends() {
+    let before = b"<p>Caf\xe9</p>\r\n<ul>\r\n\t<li>Tea</li>\r\n</ul>\r\n";
+    let after = b"<p>Caf\xe9</p>\r\n<ul>\r\n\t<li>\r\n\t\tMilk\r\n\t</li>\r\n</ul>\r\n";
+    let edit = "<edit description=\"wrap in <li>\" path=\"index.html\">\
+        <find>  <li>Tea</li></find><replace>  <li>\n    Milk\n  </li></replace></edit>";
+    let kiln = Kiln::without_browser("", []).await;
+    let (project, _) = kiln.import(zipped([("index.html", before)])).await;
+
+    let replies = vec![
+        Reply::text(reading("index.html") + "<search>tea</search>"),
+        write("tags", "index.html", "<p>Caf\u{fffd}</p>\n<ul></ul>\n"),
+        Reply::text(edit),
+    ];
+    let log = ask(&kiln, &project, "tags", replies)
+        .await
+        .ended("succeeded", "built");
+
+    assert_has(&kiln.model.last_message(1), "<p>Caf\u{fffd}</p>");
+    assert_has(&kiln.model.last_message(1), "index.html:3: <li>Tea</li>");
+    assert_eq!(log.codes(), ["not_utf8"]);
+
+    let path = format!("/projects/{project}/files/index.html");
+    let saved = kiln.api(reqwest::Method::GET, &path).send().await.unwrap();
+    assert_eq!(saved.bytes().await.unwrap()[..], after[..]);
+}
+
+#[tokio::test]
+async fn the_habits_of_tailwind_3_and_react_router_6_work_with_no_further_call() {
+    let config = |colour: &str| {
+        let theme = format!("{{ extend: {{ colors: {{ brand: '{colour}' }} }} }}");
+        file(
+            "tailwind.config.js",
+            &format!("module.exports = {{ theme: {theme} }}\n"),
+        )
+    };
+    let styles = "@import 'tailwindcss';\n@import url('https://fonts.example.com/inter.css');\n";
+    let imports = "import { BrowserRouter } from 'react-router'\n\
+        import { useLocation } from 'react-router-dom'\n\
+        const Page = () => <h1 className=\"bg-brand text-white\">At {useLocation().pathname}</h1>\n";
+    let first = "<install>react-router-dom@6</install>".to_owned()
+        + &config("#123456")
+        + &file("src/index.css", styles)
+        + &app(imports, "<BrowserRouter><Page /></BrowserRouter>");
+
+    let kiln = Kiln::start([Reply::text(first), Reply::text(config("#654321"))]).await;
+    let project = kiln.project("vite-react").await;
+
+    for colour in ["#123456", "#654321"] {
+        let log = kiln.ask(&project).await.ended("succeeded", "built");
+
+        let page = kiln.visit(log.preview()).await;
+        let path = page.split('"').find(|part| part.ends_with(".css")).unwrap();
+        let css = kiln.fetch(log.preview(), path).await.text().await.unwrap();
+        assert_has(&css, &format!(".bg-brand{{background-color:{colour}}}"));
+
+        let (before_font, _) = css.split_once("fonts.example.com/inter.css").expect(&css);
+        assert!(!before_font.contains('{'), "{css}");
+    }
+    assert_eq!(kiln.model.calls(), 2);
 }
