@@ -38,6 +38,8 @@ pub enum GithubError {
     Name,
     #[error("GitHub refused: {0}")]
     Refused(String),
+    #[error("your connection to GitHub has expired or was revoked")]
+    Expired,
     #[error("GitHub cannot be reached ({0})")]
     Unreachable(String),
 }
@@ -49,11 +51,21 @@ pub struct Identity {
     pub verified_emails: Vec<String>,
 }
 
+/// An access token. One that expires comes with a refresh token, which works once.
+#[derive(Deserialize)]
+pub struct Grant {
+    pub access_token: SecretString,
+    pub refresh_token: Option<SecretString>,
+    /// The access token's lifetime, in seconds.
+    pub expires_in: Option<u32>,
+}
+
 /// The response to a token request. A refusal also comes with the status 200.
 #[derive(Deserialize)]
-struct TokenResponse {
-    access_token: Option<String>,
-    error: Option<String>,
+#[serde(untagged)]
+enum TokenResponse {
+    Granted(Grant),
+    Refused { error: String },
 }
 
 #[derive(Deserialize)]
@@ -109,24 +121,63 @@ impl<'a> OauthFlow<'a> {
         http: &reqwest::Client,
         code: &str,
         verifier: &str,
-    ) -> Result<String, GithubError> {
-        let exchange = http
-            .post(join_path(&self.settings.url, "login/oauth/access_token"))
-            .form(&[
-                ("client_id", self.client_id),
-                ("client_secret", self.client_secret),
-                ("code", code),
-                ("redirect_uri", &self.callback),
-                ("code_verifier", verifier),
-            ]);
+    ) -> Result<Grant, GithubError> {
+        let fields = [
+            ("code", code),
+            ("redirect_uri", &self.callback),
+            ("code_verifier", verifier),
+        ];
+        self.request_token(http, &fields).await
+    }
 
-        let TokenResponse {
-            access_token,
-            error,
-        } = send_json(exchange.header(ACCEPT, "application/json")).await?;
-        access_token.ok_or_else(|| {
-            GithubError::Refused(single_line(&error.unwrap_or_default(), limits::NAME_CHARS))
-        })
+    /// Exchanges a refresh token for new tokens. Both of the old ones then stop working.
+    pub async fn refresh(
+        &self,
+        http: &reqwest::Client,
+        refresh_token: &SecretString,
+    ) -> Result<Grant, GithubError> {
+        let fields = [
+            ("grant_type", "refresh_token"),
+            ("refresh_token", refresh_token.expose_secret()),
+        ];
+        self.request_token(http, &fields).await
+    }
+
+    async fn request_token(
+        &self,
+        http: &reqwest::Client,
+        fields: &[(&str, &str)],
+    ) -> Result<Grant, GithubError> {
+        let client = [
+            ("client_id", self.client_id),
+            ("client_secret", self.client_secret),
+        ];
+        let request = http
+            .post(join_path(&self.settings.url, "login/oauth/access_token"))
+            .header(ACCEPT, "application/json")
+            .form(&[&client, fields].concat());
+
+        match send_json(request).await? {
+            TokenResponse::Granted(grant) => Ok(grant),
+            TokenResponse::Refused { error } if error == "bad_refresh_token" => {
+                Err(GithubError::Expired)
+            }
+            TokenResponse::Refused { error } => Err(GithubError::Refused(single_line(
+                &error,
+                limits::NAME_CHARS,
+            ))),
+        }
+    }
+}
+
+impl Grant {
+    /// Wraps a token that a member made by hand, which cannot be renewed.
+    pub fn personal(token: &str) -> Self {
+        Self {
+            access_token: token.into(),
+            refresh_token: None,
+            expires_in: None,
+        }
     }
 }
 

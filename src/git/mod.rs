@@ -60,6 +60,8 @@ pub enum GitError {
     NoBranch(String),
     #[error("the repository does not exist, or the git server refuses you")]
     Refused,
+    #[error("your token may not change the files in .github/workflows, so nothing was pushed")]
+    WorkflowScope,
     #[error(
         "the address redirects, and redirects are not followed. \
          Give the one that it leads to, which may end in .git"

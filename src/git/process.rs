@@ -207,6 +207,8 @@ fn classify_failure(stderr: &str) -> GitError {
         "' not found",
     ]) {
         GitError::Refused
+    } else if says(&["to create or update workflow"]) {
+        GitError::WorkflowScope
     } else if says(&["returned error: 30"]) {
         GitError::Redirect
     } else if says(&["(fetch first)", "(non-fast-forward)", "cannot lock ref"]) {

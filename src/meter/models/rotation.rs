@@ -82,13 +82,22 @@ impl Models {
     }
 
     async fn git_secrets(&self) -> Result<Vec<StoredSecret>, StoreError> {
-        let credentials = self.store.git_credentials(None).await?;
-        let secrets = credentials.into_iter().map(|credential| StoredSecret {
-            binding: Some(credential.binding()),
-            description: format!("{} (a user's git token)", credential.origin),
-            sealed: credential.sealed_key,
-        });
-        Ok(secrets.collect())
+        let mut secrets = Vec::new();
+        for credential in self.store.git_credentials(None).await? {
+            if let Some(sealed) = &credential.sealed_refresh_token {
+                secrets.push(StoredSecret {
+                    binding: Some(credential.refresh_binding()),
+                    description: format!("{} (a user's git refresh token)", credential.origin),
+                    sealed: sealed.clone(),
+                });
+            }
+            secrets.push(StoredSecret {
+                binding: Some(credential.binding()),
+                description: format!("{} (a user's git token)", credential.origin),
+                sealed: credential.sealed_key,
+            });
+        }
+        Ok(secrets)
     }
 
     async fn webhook_secrets(&self) -> Result<Vec<StoredSecret>, StoreError> {

@@ -46,6 +46,7 @@ const MIGRATIONS: &[MigrationFile] = &[
         sqlite_prelude: include_str!("../../../migrations/0016_unpack.sqlite.sql"),
         ..migration!("0016_unpack")
     },
+    migration!("0017_refresh"),
 ];
 
 impl Store {

@@ -94,6 +94,7 @@ impl Store {
             "UPDATE user_keys SET sealed_key = $2 WHERE sealed_key = $1",
             "UPDATE models SET sealed_key = $2 WHERE sealed_key = $1",
             "UPDATE git_credentials SET sealed_key = $2 WHERE sealed_key = $1",
+            "UPDATE git_credentials SET sealed_refresh_token = $2 WHERE sealed_refresh_token = $1",
             "UPDATE webhooks SET sealed_key = $2 WHERE sealed_key = $1",
         ] {
             sqlx::query(sql)

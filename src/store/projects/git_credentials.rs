@@ -1,8 +1,11 @@
 //! Users' credentials for git servers, which are stored sealed.
 
+use std::time::Duration;
+
 use sqlx::FromRow;
 
 use crate::protocol::ids::{KeyId, UserId};
+use crate::store::db::millis;
 use crate::store::{Store, StoreError};
 
 /// A user's credential for one git server.
@@ -14,6 +17,9 @@ pub struct GitCredentialRow {
     pub origin: String,
     pub username: String,
     pub sealed_key: String,
+    /// What renews the token, if that expires.
+    pub sealed_refresh_token: Option<String>,
+    pub expires_at: Option<i64>,
     pub saved_at: i64,
 }
 
@@ -22,6 +28,11 @@ impl GitCredentialRow {
     /// server.
     pub fn binding(&self) -> String {
         format!("git {} {}", self.user, self.origin)
+    }
+
+    /// Returns the text that the refresh token is sealed to.
+    pub fn refresh_binding(&self) -> String {
+        format!("git refresh {} {}", self.user, self.origin)
     }
 }
 
@@ -32,11 +43,14 @@ impl Store {
         credential: &GitCredentialRow,
     ) -> Result<(), StoreError> {
         sqlx::query(
-            "INSERT INTO git_credentials (id, user_id, origin, username, sealed_key, saved_at)
-             VALUES ($1, $2, $3, $4, $5, $6)
+            "INSERT INTO git_credentials
+                 (id, user_id, origin, username, sealed_key, saved_at, sealed_refresh_token,
+                  expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
              ON CONFLICT (user_id, origin) DO UPDATE
              SET id = excluded.id, username = excluded.username, sealed_key = excluded.sealed_key,
-                 saved_at = excluded.saved_at",
+                 saved_at = excluded.saved_at, sealed_refresh_token = excluded.sealed_refresh_token,
+                 expires_at = excluded.expires_at, locked_until = 0",
         )
         .bind(&credential.id)
         .bind(&credential.user)
@@ -44,8 +58,60 @@ impl Store {
         .bind(&credential.username)
         .bind(&credential.sealed_key)
         .bind(credential.saved_at)
+        .bind(&credential.sealed_refresh_token)
+        .bind(credential.expires_at)
         .execute(&self.writer)
         .await?;
+        Ok(())
+    }
+
+    /// Takes the lock for renewing a credential, for `duration` at most. Returns false if another
+    /// holds it, or if the credential has been renewed, replaced or deleted since it was read.
+    pub async fn lock_git_credential(
+        &self,
+        credential: &GitCredentialRow,
+        duration: Duration,
+    ) -> Result<bool, StoreError> {
+        let now = self.now(&self.readers).await?;
+        let locked = sqlx::query(
+            "UPDATE git_credentials SET locked_until = $4
+             WHERE id = $1 AND expires_at = $2 AND locked_until <= $3",
+        )
+        .bind(&credential.id)
+        .bind(credential.expires_at)
+        .bind(now)
+        .bind(now + millis(duration))
+        .execute(&self.writer)
+        .await?;
+        Ok(locked.rows_affected() > 0)
+    }
+
+    /// Stores a credential's new tokens, and releases its lock. One that has been replaced or
+    /// deleted meanwhile stays so.
+    pub async fn renew_git_credential(
+        &self,
+        credential: &GitCredentialRow,
+    ) -> Result<(), StoreError> {
+        sqlx::query(
+            "UPDATE git_credentials
+             SET sealed_key = $2, sealed_refresh_token = $3, expires_at = $4, locked_until = 0
+             WHERE id = $1",
+        )
+        .bind(&credential.id)
+        .bind(&credential.sealed_key)
+        .bind(&credential.sealed_refresh_token)
+        .bind(credential.expires_at)
+        .execute(&self.writer)
+        .await?;
+        Ok(())
+    }
+
+    /// Releases the lock of a credential that could not be renewed.
+    pub async fn unlock_git_credential(&self, id: &KeyId) -> Result<(), StoreError> {
+        sqlx::query("UPDATE git_credentials SET locked_until = 0 WHERE id = $1")
+            .bind(id)
+            .execute(&self.writer)
+            .await?;
         Ok(())
     }
 

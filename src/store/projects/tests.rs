@@ -1,11 +1,13 @@
 //! Tests of creating, listing, changing and deleting projects.
 
-use crate::protocol::ids::{BuildId, Digest, UserId};
+use std::time::Duration;
+
+use crate::protocol::ids::{BuildId, Digest, KeyId, UserId};
 use crate::protocol::log::{Status, StatusChange};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::sites::BuildPurpose;
 use crate::store::testing::*;
-use crate::store::{AppAddress, Caps, Effect, NewBuild, Refusal, Undecided};
+use crate::store::{AppAddress, Caps, Effect, GitCredentialRow, NewBuild, Refusal, Undecided};
 
 on_both_databases!(
     projects_page_newest_first_for_their_owner_alone,
@@ -14,6 +16,7 @@ on_both_databases!(
     choosing_a_template_spares_a_name_that_was_given_meanwhile,
     a_kept_draft_is_dropped_only_while_no_run_is_active,
     deleting_a_project_takes_all_of_it_and_nothing_else,
+    a_git_credential_is_renewed_by_one_holder_of_its_lock,
 );
 
 async fn projects_page_newest_first_for_their_owner_alone(db: &Fixture) {
@@ -150,4 +153,49 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
     assert!(preview.unwrap().is_none());
     let late_run = admission(&project, Caps::default(), None);
     assert_eq!(refusal(db.commit(late_run).await), Refusal::ProjectGone);
+}
+
+async fn a_git_credential_is_renewed_by_one_holder_of_its_lock(db: &Fixture) {
+    let store = &db.store;
+    let user = db.project("a@example.com").await.owner;
+    let credential = |id: &KeyId, token: &str, expires_at: Option<i64>| GitCredentialRow {
+        id: id.clone(),
+        user: user.clone(),
+        origin: "https://git.example.com".into(),
+        username: "a".into(),
+        sealed_key: token.into(),
+        sealed_refresh_token: expires_at.map(|_| format!("refresh {token}")),
+        expires_at,
+        saved_at: 0,
+    };
+    let lock = async |row, seconds| {
+        let duration = Duration::from_secs(seconds);
+        store.lock_git_credential(row, duration).await.unwrap()
+    };
+
+    let id = KeyId::generate();
+    let first = credential(&id, "first", Some(1));
+    store.save_git_credential(&first).await.unwrap();
+    assert!(lock(&first, 0).await);
+    assert!(lock(&first, 600).await, "a lock that ran out is free");
+    assert!(!lock(&first, 600).await);
+
+    store.unlock_git_credential(&id).await.unwrap();
+    assert!(lock(&first, 600).await);
+
+    let second = credential(&id, "second", Some(2));
+    store.renew_git_credential(&second).await.unwrap();
+    assert!(!lock(&first, 600).await, "its refresh token is used up");
+    assert!(lock(&second, 600).await);
+
+    let by_hand = credential(&KeyId::generate(), "by hand", None);
+    store.save_git_credential(&by_hand).await.unwrap();
+    store.renew_git_credential(&second).await.unwrap();
+
+    let stored = store.git_credentials(Some(&user)).await.unwrap().remove(0);
+    assert_eq!(stored.sealed_key, "by hand");
+    assert_eq!(
+        (stored.sealed_refresh_token, stored.expires_at),
+        (None, None)
+    );
 }

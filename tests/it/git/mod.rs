@@ -5,3 +5,4 @@ mod fixture;
 mod github;
 mod pulls;
 mod remotes;
+mod tokens;

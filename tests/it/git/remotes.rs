@@ -284,16 +284,14 @@ async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_n
 
     let url = url::Url::parse(text(&started.json::<Value>().await.unwrap()["url"])).unwrap();
     let query: std::collections::HashMap<_, _> = url.query_pairs().collect();
-    assert_eq!(query["scope"], "repo");
+    assert_eq!(query["scope"], "repo workflow");
 
     for (cookies, outcome) in [
         (cookie.clone(), "expired"),
         (format!("{cookie}; {}", member.header.1), "connected"),
     ] {
-        let back = kiln.bare(
-            Method::GET,
-            &format!("/auth/github/callback?code=once&state={}", query["state"]),
-        );
+        let callback = location(&kiln.http.get(url.clone()).send().await.unwrap());
+        let back = kiln.bare(Method::GET, callback.split_once("/api/v1").unwrap().1);
         let response = back.header("cookie", cookies).send().await.unwrap();
         assert_eq!(location(&response), format!("/account?github={outcome}"));
     }

@@ -6,7 +6,8 @@ use axum::http::StatusCode;
 use secrecy::SecretString;
 use url::Url;
 
-use crate::accounts::github::{GithubApi, OauthFlow};
+use super::tokens;
+use crate::accounts::github::{GithubApi, Grant, OauthFlow};
 use crate::git::{self, Address, Login};
 use crate::limits;
 use crate::protocol::api::Page;
@@ -80,7 +81,8 @@ pub async fn add_git_credential(
     }
 
     server.rates.take(RateScope::KeyChanges, user).await?;
-    let credential = save_credential(&server, user, origin, username, token).await?;
+    let grant = Grant::personal(token);
+    let credential = save_credential(&server, user, origin, username, &grant).await?;
 
     Ok((StatusCode::CREATED, Json(credential)))
 }
@@ -166,10 +168,12 @@ pub async fn save_credential(
     user: &UserId,
     origin: String,
     username: &str,
-    token: &str,
+    grant: &Grant,
 ) -> Result<GitCredential, ApiError> {
     let username = if origin == github_origin(server) {
-        github_api(server, token.into()).login().await?
+        github_api(server, grant.access_token.clone())
+            .login()
+            .await?
     } else {
         username.to_owned()
     };
@@ -180,9 +184,11 @@ pub async fn save_credential(
         origin,
         username,
         sealed_key: String::new(),
+        sealed_refresh_token: None,
+        expires_at: None,
         saved_at: now_millis(),
     };
-    row.sealed_key = server.models.vault.seal(token, &row.binding());
+    tokens::seal_into(&mut row, &server.models.vault, grant);
     server.store.save_git_credential(&row).await?;
 
     Ok(describe_credential(server, row))
@@ -194,16 +200,7 @@ pub async fn find_login(
     caller: &Caller,
     origin: &str,
 ) -> Result<Option<Login>, ApiError> {
-    let rows = server.store.git_credentials(Some(&caller.user.id)).await?;
-    let Some(row) = rows.into_iter().find(|row| row.origin == origin) else {
-        return Ok(None);
-    };
-
-    let token = server.models.vault.open(&row.sealed_key, &row.binding());
-    Ok(token.map(|token| Login {
-        username: row.username,
-        token,
-    }))
+    tokens::current_login(&server.models, &caller.user.id, origin).await
 }
 
 /// Returns a repository's address with the caller's own login for it, and never another member's.

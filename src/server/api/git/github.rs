@@ -10,7 +10,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::credentials::{github_api, github_origin, save_credential};
-use crate::accounts::github::OauthFlow;
+use crate::accounts::github::{Grant, OauthFlow};
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::{Authorization, NewAuthorization};
 use crate::protocol::team::Access;
@@ -22,6 +22,9 @@ use crate::server::http::extract::{JsonBody, Query};
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
 use crate::token;
+
+/// Without `workflow`, GitHub refuses a push that adds or changes a file in `.github/workflows`.
+const REPOSITORY_SCOPES: &str = "repo workflow";
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -95,7 +98,7 @@ pub async fn authorize_github(
     let state = token::new_secret();
     let verifier = token::new_secret();
 
-    let url = flow.start_url("repo", &state, &verifier).into();
+    let url = flow.start_url(REPOSITORY_SCOPES, &state, &verifier).into();
     let pending = format!("{state}.{verifier}.{}.{project}", caller.user.id);
     let cookie = cookies::GITHUB.set(&server.config, Some(pending));
 
@@ -121,8 +124,8 @@ pub async fn finish_github(
     let pending = PendingAuthorization::parse(&cookie);
 
     let outcome = match redeem_code(&server, &flow, &pending, params).await {
-        Ok(token) if pending.member.is_empty() => sign_in(&server, token).await?,
-        Ok(token) => connect_account(&server, &headers, pending.member, &token).await?,
+        Ok(grant) if pending.member.is_empty() => sign_in(&server, grant).await?,
+        Ok(grant) => connect_account(&server, &headers, pending.member, &grant).await?,
         Err(refused) => refused,
     };
 
@@ -184,7 +187,7 @@ async fn redeem_code(
     flow: &OauthFlow<'_>,
     pending: &PendingAuthorization<'_>,
     params: CallbackParams,
-) -> Result<String, Outcome> {
+) -> Result<Grant, Outcome> {
     // Digests are compared, so that the time taken tells nothing of the state.
     let state_matches = params.state.as_ref().map(Digest::of) == Some(Digest::of(pending.state));
     if pending.verifier.is_empty() || !state_matches {
@@ -204,8 +207,8 @@ async fn redeem_code(
 }
 
 /// Starts a session for the member whose GitHub account the token belongs to.
-async fn sign_in(server: &Server, token: String) -> Result<Outcome, ApiError> {
-    let identity = match github_api(server, token.into()).identify().await {
+async fn sign_in(server: &Server, grant: Grant) -> Result<Outcome, ApiError> {
+    let identity = match github_api(server, grant.access_token).identify().await {
         Ok(identity) => identity,
         Err(error) => return Ok(Outcome::refused("failed", error)),
     };
@@ -227,7 +230,7 @@ async fn connect_account(
     server: &Server,
     headers: &HeaderMap,
     member: &str,
-    token: &str,
+    grant: &Grant,
 ) -> Result<Outcome, ApiError> {
     let session = cookies::SESSION.read(&server.config, headers);
     let user = match server
@@ -239,7 +242,7 @@ async fn connect_account(
         _ => return Ok(Outcome::refused("expired", "")),
     };
 
-    match save_credential(server, &user.id, github_origin(server), "", token).await {
+    match save_credential(server, &user.id, github_origin(server), "", grant).await {
         Ok(_) => Ok(Outcome::Connected),
         Err(error) => Ok(Outcome::refused("failed", error.code())),
     }

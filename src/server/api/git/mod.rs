@@ -4,6 +4,7 @@ mod credentials;
 mod github;
 mod remotes;
 mod sync;
+mod tokens;
 
 use utoipa::OpenApi;
 use utoipa_axum::routes;

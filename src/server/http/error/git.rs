@@ -22,6 +22,12 @@ impl From<GitError> for ApiError {
                     "Check the address, and save a token that may use it: under Account, or with \
                      `appkiln git login`.",
                 ),
+            GitError::WorkflowScope => {
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error).hint(
+                    "Connect GitHub again under Account, or save a token with the `workflow` \
+                     scope. A fine-grained token needs the permission Workflows.",
+                )
+            }
             GitError::Diverged => {
                 Self::conflict("diverged", error).hint("Pull first, or choose another branch.")
             }
@@ -58,6 +64,8 @@ impl From<GithubError> for ApiError {
             GithubError::Refused(_) => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error)
             }
+            GithubError::Expired => Self::conflict("no_credential", error)
+                .hint("Connect it again under Account, or run `appkiln git login`."),
             GithubError::Unreachable(_) => Self::new(StatusCode::BAD_GATEWAY, "git_failed", error),
         }
     }

@@ -1,22 +1,35 @@
 //! A real git server over HTTP, with a mock of the GitHub calls that GitHub's documentation
-//! describes under "Repositories", "Users" and "Authorizing OAuth apps".
+//! describes under "Repositories" and "Users". Its tokens are those of [`Oauth`].
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
-use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{any, get, post};
+use axum::routing::{any, get};
+use axum::{Extension, Json};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use tokio::io::AsyncWriteExt;
 
+use super::oauth::{self, Oauth};
 use crate::support::{Value, host, json, text};
 
+/// A personal access token that never expires. It has the scope `repo` alone.
 pub const FORGE_TOKEN: &str = "made-up-forge-token";
+
+/// The hook that stands in for GitHub's check of a push by a token without the scope `workflow`.
+const REFUSE_WORKFLOWS: &str = r#"#!/bin/sh
+while read old new ref; do
+    file=$(git log --format= --name-only --diff-filter=AM "$new" --not --all -- .github/workflows)
+    [ -z "$file" ] && continue
+    echo "refusing to allow an OAuth App to create or update workflow \`$file\` without \`workflow\` scope"
+    exit 1
+done
+"#;
 
 /// A repository is private if it has a file of this name.
 const PRIVATE: &str = "private";
@@ -24,6 +37,7 @@ const PRIVATE: &str = "private";
 /// A git host on loopback.
 pub struct Forge {
     pub address: String,
+    pub oauth: Arc<Oauth>,
     root: Arc<tempfile::TempDir>,
 }
 
@@ -59,19 +73,25 @@ pub fn git(folder: &Path, args: &[&str]) -> String {
 impl Forge {
     pub async fn start() -> Self {
         let root = Arc::new(tempfile::tempdir().unwrap());
-        let granted = async || {
-            Json(json!({"access_token": FORGE_TOKEN, "scope": "repo", "token_type": "bearer"}))
-        };
+        let oauth = Arc::new(Oauth::default());
+
+        let hook = root.path().join("hooks/pre-receive");
+        std::fs::create_dir(root.path().join("hooks")).unwrap();
+        std::fs::write(&hook, REFUSE_WORKFLOWS).unwrap();
+        std::fs::set_permissions(&hook, PermissionsExt::from_mode(0o755)).unwrap();
+
         let moved =
             async |uri: Uri| Redirect::temporary(&uri.to_string().replace("/moved/", "/team/"));
         let routes = axum::Router::new()
-            .route("/login/oauth/access_token", post(granted))
+            .merge(oauth::routes())
             .route("/api/v3/{*call}", any(api))
             .route("/moved/{*rest}", get(moved))
-            .fallback(backend);
+            .fallback(backend)
+            .layer(Extension(oauth.clone()));
 
         Self {
             address: host(routes.with_state(root.clone())).await,
+            oauth,
             root,
         }
     }
@@ -140,12 +160,14 @@ fn create(root: &Path, name: &str, private: bool) {
 /// Handles the calls to GitHub's REST API.
 async fn api(
     State(root): Root,
+    Extension(oauth): Extension<Arc<Oauth>>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
     body: Bytes,
 ) -> (StatusCode, Json<Value>) {
-    if headers["authorization"] != format!("Bearer {FORGE_TOKEN}") {
+    let token = headers["authorization"].to_str().unwrap();
+    if oauth.scopes(token.trim_start_matches("Bearer ")).is_none() {
         return (
             StatusCode::UNAUTHORIZED,
             Json(json!({"message": "Bad credentials"})),
@@ -203,6 +225,7 @@ async fn api(
 /// Handles git's own requests by running `git http-backend` as a CGI program.
 async fn backend(
     State(root): Root,
+    Extension(oauth): Extension<Arc<Oauth>>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -217,6 +240,11 @@ async fn backend(
     let pair = BASE64_STANDARD
         .decode(header("authorization").trim_start_matches("Basic "))
         .unwrap();
+    let (_, token) = str::from_utf8(&pair)
+        .unwrap()
+        .split_once(':')
+        .unwrap_or_default();
+    let scopes = oauth.scopes(token);
     let private = root
         .path()
         .join(format!(
@@ -224,9 +252,7 @@ async fn backend(
             &uri.path().split(".git").next().unwrap()[1..]
         ))
         .exists();
-    if (private || uri.to_string().contains("receive-pack"))
-        && !pair.ends_with(format!(":{FORGE_TOKEN}").as_bytes())
-    {
+    if (private || uri.to_string().contains("receive-pack")) && scopes.is_none() {
         return (
             StatusCode::UNAUTHORIZED,
             [("www-authenticate", "Basic realm=\"git\"")],
@@ -249,6 +275,12 @@ async fn backend(
         ("PATH_INFO", uri.path()),
         ("QUERY_STRING", uri.query().unwrap_or_default()),
     ]);
+    if !scopes.is_some_and(|scopes| scopes.contains("workflow")) {
+        command
+            .env("GIT_CONFIG_COUNT", "1")
+            .env("GIT_CONFIG_KEY_0", "core.hooksPath")
+            .env("GIT_CONFIG_VALUE_0", root.path().join("hooks"));
+    }
     let passed = [
         ("CONTENT_TYPE", "content-type"),
         ("GIT_PROTOCOL", "git-protocol"),

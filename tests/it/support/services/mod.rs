@@ -3,5 +3,6 @@
 pub mod database_proxy;
 pub mod forge;
 pub mod nginx;
+pub mod oauth;
 pub mod postgres;
 pub mod redis_and_s3;

@@ -121,7 +121,8 @@ export function GitTokenForm({
       </div>
       {github && (
         <p className="muted small-text">
-          A personal access token with the repo scope. It is tried at GitHub before it is kept.
+          A personal access token with the repo and workflow scopes. It is tried at GitHub before it
+          is kept.
         </p>
       )}
       <ErrorNotice error={save.error} />
