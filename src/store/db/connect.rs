@@ -74,7 +74,9 @@ impl Store {
     pub async fn check_connection(url: &str) -> Result<(), StoreError> {
         sqlx::any::install_default_drivers();
         let connect = async { AnyConnection::connect(url).await?.close().await };
-        Ok(timeout(CONNECT_TIMEOUT, connect).await?)
+        timeout(CONNECT_TIMEOUT, connect)
+            .await
+            .map_err(StoreError::from_connect)
     }
 
     /// Closes every connection, after waiting for those in use.

@@ -25,6 +25,12 @@ pub enum StoreError {
     Uncertain(sqlx::Error),
     #[error("the database was written by a newer appkiln; run that release or a later one")]
     Newer,
+    #[error(
+        "the connection pooler refuses a parameter that the database driver sends. In \
+         pgbouncer.ini, set `ignore_startup_parameters = extra_float_digits` and \
+         `pool_mode = session`"
+    )]
+    Pooler,
     #[error("the database already has users; give an empty one")]
     Occupied,
     #[error("the database does not read back whole: {0}")]
@@ -65,6 +71,19 @@ impl StoreError {
     /// Returns the error for a task that was stopped while it was reading.
     pub fn interrupted(cause: tokio::task::JoinError) -> Self {
         sqlx::Error::Io(cause.into()).into()
+    }
+
+    /// Classifies a failure to connect.
+    pub(in crate::store) fn from_connect(error: sqlx::Error) -> Self {
+        let is_from_pooler = error
+            .as_database_error()
+            .is_some_and(|error| error.message().contains("extra_float_digits"));
+
+        if is_from_pooler {
+            Self::Pooler
+        } else {
+            Self::Database(error)
+        }
     }
 
     /// Classifies a failed `COMMIT`. Only a full disk and a rollback say for certain that it did

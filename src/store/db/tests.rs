@@ -228,3 +228,30 @@ async fn a_notification_reaches_another_node() {
     let received = tokio::time::timeout(Duration::from_secs(60), listener.next()).await;
     assert_eq!(received.unwrap().unwrap(), "node run_1");
 }
+
+#[tokio::test]
+async fn a_pooler_that_refuses_the_drivers_parameter_is_answered_with_its_setting() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let url = format!("postgres://test@{address}/test?sslmode=disable");
+
+    // The message is that of PgBouncer 1.18, with its default settings.
+    let pooler = async {
+        let (mut client, _) = listener.accept().await.unwrap();
+        let mut startup = vec![0; client.read_u32().await.unwrap() as usize - 4];
+        client.read_exact(&mut startup).await.unwrap();
+        assert!(String::from_utf8_lossy(&startup).contains("extra_float_digits"));
+
+        let fields = b"SFATAL\0C08P01\0Munsupported startup parameter: extra_float_digits=2\0\0";
+        client.write_u8(b'E').await.unwrap();
+        client.write_u32(fields.len() as u32 + 4).await.unwrap();
+        client.write_all(fields).await.unwrap();
+    };
+
+    let (opened, ()) = tokio::join!(Store::open_postgres(&url), pooler);
+    let error = opened.err().unwrap();
+    assert!(error.to_string().contains("ignore_startup_parameters"));
+    assert!(!error.is_transient());
+}
