@@ -207,6 +207,8 @@ impl Default for Packages {
     fn default() -> Self {
         Self {
             registry: None,
+            token: None,
+            scopes: BTreeMap::new(),
             blocked: Vec::new(),
             install_seconds: 120,
         }

@@ -296,6 +296,22 @@ mod tests {
                 "the setting `github.client_secret` and",
             ),
             (
+                "[packages]\ntoken = 'hunter2'",
+                "the setting `packages.token` needs `packages.registry`",
+            ),
+            (
+                "[packages]\nregistry = 'https://a.example'\ntoken = 'Bearer hunter2'",
+                "the setting `packages.token` must be the token alone",
+            ),
+            (
+                "[packages.scopes.'@acme']\nregistry = 'https://a.example'",
+                "the setting `packages.scopes.@acme` must name a scope without",
+            ),
+            (
+                "[packages.scopes.acme]\nregistry = 'https://a:hunter2@a.example'\ntoken = 'x'",
+                "the setting `packages.scopes.acme.token` cannot be used together",
+            ),
+            (
                 "[preview]\ndomain = 'https://a.example'",
                 "the setting `preview.domain` must be a host name",
             ),

@@ -1,5 +1,6 @@
 //! The sections of the settings file. Those about spending are in `money`.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use secrecy::SecretString;
@@ -226,7 +227,19 @@ pub struct Sandbox {
 pub struct Packages {
     /// The registry. If left out, npm's own setting is used.
     pub registry: Option<Url>,
+    /// The token that `registry` is sent.
+    pub token: Option<SecretString>,
+    /// The registries of single scopes, by the scope's name without its `@`.
+    pub scopes: BTreeMap<String, PackageScope>,
     /// The packages that may not be installed: names, or prefixes that end in `*`.
     pub blocked: Vec<String>,
     pub install_seconds: u32,
+}
+
+/// A `[packages.scopes.NAME]` section: the only registry that is asked for that scope's packages.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PackageScope {
+    pub registry: Url,
+    pub token: Option<SecretString>,
 }

@@ -1,6 +1,6 @@
 //! Checks the rules that the settings must follow beyond their types.
 
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
 use super::{Config, ConfigError, SearchProvider, is_origin};
@@ -22,6 +22,7 @@ pub fn validate(mut config: Config) -> Result<Config, ConfigError> {
     check_secrets(&config)?;
     check_origins(&config)?;
     check_github(&config)?;
+    check_registries(&config)?;
     config.preview.domain = normalize_domain(&config.preview.domain)?;
     check_path_mode(&config)?;
     check_search(&config)?;
@@ -41,9 +42,6 @@ fn check_services(config: &Config) -> Result<(), ConfigError> {
             "public_url",
             MUST_BE_ORIGIN,
         )?;
-    }
-    if let Some(url) = &config.packages.registry {
-        require(is_http(url), "packages.registry", MUST_BE_HTTP)?;
     }
     if let Some(url) = &config.storage_url {
         let is_folder = url.scheme() == "file" && url.to_file_path().is_ok();
@@ -148,6 +146,52 @@ fn check_github(config: &Config) -> Result<(), ConfigError> {
         github.client_id.is_some() == github.client_secret.is_some(),
         "github.client_secret",
         "and `github.client_id` must be set together",
+    )
+}
+
+fn check_registries(config: &Config) -> Result<(), ConfigError> {
+    let packages = &config.packages;
+    match &packages.registry {
+        Some(url) => check_registry("packages", url, packages.token.as_ref())?,
+        None => require(
+            packages.token.is_none(),
+            "packages.token",
+            "needs `packages.registry`, which names the one server that is sent it",
+        )?,
+    }
+
+    for (name, scope) in &packages.scopes {
+        let section = format!("packages.scopes.{name}");
+        let is_name = name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && !name.contains(['/', '*', ' ']);
+        require(
+            is_name,
+            &section,
+            "must name a scope without its @, like acme",
+        )?;
+        check_registry(&section, &scope.registry, scope.token.as_ref())?;
+    }
+
+    Ok(())
+}
+
+fn check_registry(
+    section: &str,
+    url: &Url,
+    token: Option<&SecretString>,
+) -> Result<(), ConfigError> {
+    require(is_http(url), &format!("{section}.registry"), MUST_BE_HTTP)?;
+    let Some(token) = token.map(ExposeSecret::expose_secret) else {
+        return Ok(());
+    };
+
+    let key = format!("{section}.token");
+    let is_one_word = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+    require(is_one_word, &key, "must be the token alone, as one word")?;
+    require(
+        url.username().is_empty() && url.password().is_none(),
+        &key,
+        "cannot be used together with a password in the registry's address",
     )
 }
 

@@ -11,6 +11,7 @@ mod registry;
 pub mod registry_proxy;
 #[cfg(test)]
 mod tests;
+mod upstream;
 
 pub use self::dependencies::Author;
 pub use self::eviction::evict_packages;

@@ -11,6 +11,7 @@ use flate2::read::GzDecoder;
 use sha2::{Digest as _, Sha512};
 use tempfile::NamedTempFile;
 
+use super::upstream::tarball_name;
 use super::{Registry, registry_proxy};
 use crate::protocol::text::root_cause;
 use crate::toolchain::BuildError;
@@ -105,6 +106,13 @@ pub fn failure(log: &str) -> BuildError {
 
     if PERMANENT_ERRORS.iter().any(|code| message.contains(code)) {
         BuildError::Project(message)
+    } else if message.contains("FETCH_401") {
+        // pnpm's own advice is about a token that it never has.
+        BuildError::Install(
+            "an npm registry wants a valid token. Set it under `[packages]` in the settings, and \
+             run `appkiln doctor`"
+                .into(),
+        )
     } else {
         BuildError::Install(message)
     }
@@ -120,9 +128,7 @@ pub async fn ensure(folder: &Path, registry: &Registry) -> Result<PathBuf, Build
     let Some(binary) = BINARIES.iter().find(|binary| binary.rust_arch == ARCH) else {
         return Err(download_error("only x86-64 and Arm64 are supported"));
     };
-    let tarball = download(registry, binary.npm_arch)
-        .await
-        .map_err(|error| download_error(&root_cause(&error.without_url())))?;
+    let tarball = download(registry, binary.npm_arch).await?;
 
     let folder = folder.to_owned();
     let target = program.clone();
@@ -137,13 +143,23 @@ pub async fn ensure(folder: &Path, registry: &Registry) -> Result<PathBuf, Build
 }
 
 /// Downloads pnpm's tarball. One that is too large comes back empty, and so fails its checksum.
-async fn download(registry: &Registry, npm_arch: &str) -> reqwest::Result<Bytes> {
+async fn download(registry: &Registry, npm_arch: &str) -> Result<Bytes, BuildError> {
+    let describe = |error: reqwest::Error| download_error(&root_cause(&error.without_url()));
     let package = format!("@pnpm/exe.linux-{npm_arch}");
-    let tarball = format!("exe.linux-{npm_arch}-{VERSION}.tgz");
-    let response = registry.request(&package, Some(&tarball)).send().await?;
+    let tarball = tarball_name(&package, VERSION);
 
-    let body = fetch::read_body(response.error_for_status()?, limits::PACKUMENT_BYTES).await?;
-    Ok(body.unwrap_or_default())
+    let upstream = registry.upstream(&package);
+    let response = upstream
+        .tarball(&package, &tarball)
+        .await
+        .map_err(describe)?;
+    if let Some(error) = upstream.refusal(&package, response.status()) {
+        return Err(error);
+    }
+
+    let response = response.error_for_status().map_err(describe)?;
+    let body = fetch::read_body(response, limits::PACKUMENT_BYTES).await;
+    Ok(body.map_err(describe)?.unwrap_or_default())
 }
 
 /// Extracts the executable to `target`. It is written under a temporary name in `folder` first, so

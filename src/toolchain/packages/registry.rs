@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 
 use nodejs_semver::{Range, Version};
 use quick_cache::sync::Cache;
-use reqwest::{RequestBuilder, StatusCode};
+use reqwest::StatusCode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tokio::process::Command;
 use url::Url;
 
+use super::upstream::Upstream;
 use crate::protocol::text::root_cause;
 use crate::toolchain::BuildError;
 use crate::{config, fetch, limits, sandbox};
@@ -41,10 +42,11 @@ const ALWAYS_BLOCKED: [&str; 8] = [
     "puppeteer",
 ];
 
-/// An npm registry, with this server's block-list and a cache of recent lookups.
+/// The npm registries that the settings name, with this server's block-list and a cache of recent lookups.
 pub struct Registry {
-    base_url: Url,
-    http: reqwest::Client,
+    default: Upstream,
+    /// The servers of single scopes, by the scope's name without its `@`.
+    scopes: BTreeMap<String, Upstream>,
     /// The names from the settings. One that ends in `*` is a prefix.
     blocked: Vec<String>,
     lookups: Cache<String, CachedLookup>,
@@ -57,6 +59,13 @@ pub struct ResolvedRange {
     pub range: String,
     /// True if the requested version does not exist, and this is the nearest that does.
     pub is_substitute: bool,
+}
+
+/// Why a lookup has no result.
+enum LookupError {
+    /// The server wants another token, so a further attempt would not help.
+    Refused(BuildError),
+    Failed(String),
 }
 
 #[derive(Clone)]
@@ -99,9 +108,16 @@ impl Registry {
             })?,
         };
 
+        let mut scopes = BTreeMap::new();
+        for (name, scope) in &settings.scopes {
+            let section = format!("packages.scopes.{name}");
+            let upstream = Upstream::new(section, &scope.registry, &scope.token, &http);
+            scopes.insert(name.clone(), upstream);
+        }
+
         Ok(Self {
-            base_url,
-            http,
+            default: Upstream::new("packages".into(), &base_url, &settings.token, &http),
+            scopes,
             blocked: settings.blocked.clone(),
             lookups: Cache::new(CACHED_PACKAGES),
         })
@@ -133,15 +149,22 @@ impl Registry {
         ALWAYS_BLOCKED.contains(&name) || self.blocked.iter().any(matches)
     }
 
-    /// Starts a request for a package's metadata, or for one of its tarballs. Both names go into
-    /// the URL, so they must have been checked.
-    pub(super) fn request(&self, name: &str, tarball: Option<&str>) -> RequestBuilder {
-        let base = self.base_url.as_str().trim_end_matches('/');
-        let url = match tarball {
-            Some(file) => format!("{base}/{name}/-/{file}"),
-            None => format!("{base}/{}", name.replace('/', "%2f")),
-        };
-        self.http.get(url)
+    /// Returns the one server that is asked for a package. A scope with a server of its own never
+    /// falls back to the default, where a stranger may have published the same name.
+    pub(super) fn upstream(&self, name: &str) -> &Upstream {
+        let scoped = name.strip_prefix('@').and_then(|rest| rest.split_once('/'));
+        scoped
+            .and_then(|(scope, _)| self.scopes.get(scope))
+            .unwrap_or(&self.default)
+    }
+
+    /// Checks that each scope's server answers and takes its token, by asking it for a package
+    /// that need not exist.
+    pub async fn check_scopes(&self) -> Result<(), BuildError> {
+        for scope in self.scopes.keys() {
+            self.releases(&format!("@{scope}/appkiln-doctor")).await?;
+        }
+        Ok(())
     }
 
     /// Returns a package's releases, from the cache if it was looked up recently.
@@ -167,7 +190,8 @@ impl Registry {
         loop {
             match self.fetch_releases(name).await {
                 Ok(releases) => return Ok(releases),
-                Err(cause) if attempt == limits::INSTALL_ATTEMPTS => {
+                Err(LookupError::Refused(error)) => return Err(error),
+                Err(LookupError::Failed(cause)) if attempt == limits::INSTALL_ATTEMPTS => {
                     return Err(BuildError::Install(format!(
                         "the npm registry did not answer for {name} ({cause}). Run `appkiln doctor`"
                     )));
@@ -178,25 +202,30 @@ impl Registry {
         }
     }
 
-    async fn fetch_releases(&self, name: &str) -> Result<Option<Releases>, String> {
-        let describe = |error: reqwest::Error| root_cause(&error.without_url());
+    async fn fetch_releases(&self, name: &str) -> Result<Option<Releases>, LookupError> {
+        let describe =
+            |error: reqwest::Error| LookupError::Failed(root_cause(&error.without_url()));
 
-        let request = self
-            .request(name, None)
+        let upstream = self.upstream(name);
+        let request = upstream
+            .metadata(name)
             .header("accept", ACCEPT_ABBREVIATED)
             .timeout(LOOKUP_TIMEOUT);
         let response = request.send().await.map_err(describe)?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
+        if let Some(error) = upstream.refusal(name, response.status()) {
+            return Err(LookupError::Refused(error));
+        }
 
         let response = response.error_for_status().map_err(describe)?;
         let body = fetch::read_body(response, limits::PACKUMENT_BYTES)
             .await
             .map_err(describe)?
-            .ok_or("its answer is too large")?;
-        let packument: Packument =
-            serde_json::from_slice(&body).map_err(|error| error.to_string())?;
+            .ok_or_else(|| LookupError::Failed("its answer is too large".into()))?;
+        let packument: Packument = serde_json::from_slice(&body)
+            .map_err(|error| LookupError::Failed(error.to_string()))?;
 
         let mut versions: Vec<_> = packument
             .versions

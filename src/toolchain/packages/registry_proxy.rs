@@ -1,6 +1,7 @@
 //! A read-only proxy to the npm registry, which is an install's only way out of its sandbox.
 //!
-//! Nothing of a request goes upstream but the name of a package and of its tarball.
+//! Nothing of a request goes upstream but the name of a package and of its tarball. A registry's
+//! token is added here, so it never enters the sandbox.
 
 use std::io;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::registry::{ACCEPT_ABBREVIATED, Registry, is_package_name, is_safe_segment};
+use super::upstream::tarball_name;
 use crate::protocol::text::to_json;
 use crate::{fetch, limits};
 
@@ -60,9 +62,15 @@ async fn forward(
         return Err(StatusCode::FORBIDDEN);
     }
 
-    let request = proxy.registry.request(name, tarball);
-    let request = request.header(ACCEPT, upstream_accept(&headers));
-    let upstream = request.send().await.map_err(|_| StatusCode::BAD_GATEWAY)?;
+    let server = proxy.registry.upstream(name);
+    let upstream = match tarball {
+        Some(file) => server.tarball(name, file).await,
+        None => {
+            let accept = upstream_accept(&headers);
+            server.metadata(name).header(ACCEPT, accept).send().await
+        }
+    };
+    let upstream = upstream.map_err(|_| StatusCode::BAD_GATEWAY)?;
     if !upstream.status().is_success() {
         return Err(upstream.status());
     }
@@ -139,7 +147,7 @@ fn rewrite_tarball_urls(name: &str, packument: &[u8]) -> Option<String> {
     for (version, release) in releases {
         let mut release: Value = serde_json::from_str(release.get()).ok()?;
         if let Some(Value::String(url)) = release.pointer_mut("/dist/tarball") {
-            let file = url.rsplit('/').next()?;
+            let file = tarball_name(name, &version);
             *url = format!("http://127.0.0.1:{PORT}/{name}/-/{file}");
         }
         rewritten.insert(version, to_raw_value(&release).ok()?);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::http::{Request, StatusCode, Uri};
+use axum::http::{HeaderMap, Request, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -19,7 +19,7 @@ use tokio::net::TcpListener;
 use tower::ServiceExt;
 use url::Url;
 
-use super::{Author, PACKAGE_JSON, registry_proxy};
+use super::{Author, PACKAGE_JSON, Registry, pnpm, registry_proxy};
 use crate::blob::Blobs;
 use crate::config::{self, Config};
 use crate::fetch;
@@ -154,6 +154,7 @@ impl TestProject {
                 registry: Some(serve_registry(requests.clone()).await),
                 blocked: vec!["bad-*".into()],
                 install_seconds,
+                ..config::Packages::default()
             },
             ..Config::default()
         };
@@ -412,4 +413,132 @@ async fn the_proxy_passes_only_reads_of_package_paths() {
         project.requests.paths(),
         ["@scope/name", "plain/-/plain-1.2.0.tgz"]
     );
+}
+
+/// Serves a registry that wants `token`. Like GitHub's, it has its tarballs at addresses of its own,
+/// and redirects from those to `storage`. The metadata of `@acme/elsewhere` points there directly.
+async fn serve_private_registry(token: &'static str, storage: Url) -> Url {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let base = url.clone();
+
+    let router = Router::new().fallback(async move |uri: Uri, headers: HeaderMap| {
+        let authorization = headers.get("authorization");
+        if authorization.is_none_or(|value| *value != format!("Bearer {token}")) {
+            return StatusCode::UNAUTHORIZED.into_response();
+        }
+
+        let path = uri.path()[1..].replace("%2f", "/");
+        if let Some(name) = path.strip_prefix("download/") {
+            return axum::response::Redirect::temporary(&format!("{storage}{name}"))
+                .into_response();
+        }
+        if path.contains("/-/") || path.ends_with("missing") {
+            return StatusCode::NOT_FOUND.into_response();
+        }
+
+        let mut packument = packument(&path);
+        packument["versions"]["1.2.0"]["dist"]["tarball"] = match path.as_str() {
+            "@acme/elsewhere" => format!("{storage}{path}").into(),
+            _ => format!("{base}download/{path}").into(),
+        };
+        Json(packument).into_response()
+    });
+
+    tokio::spawn(axum::serve(listener, router).into_future());
+    url.parse().unwrap()
+}
+
+/// Serves the tarball of the package that a path names, and logs each request with its credentials.
+async fn serve_storage(log: RequestLog) -> Url {
+    let router = Router::new().fallback(async move |uri: Uri, headers: HeaderMap| {
+        let name = &uri.path()[1..];
+        let entry = format!("{name} {:?}", headers.get("authorization"));
+        log.0.lock().push(entry);
+        tarball(name)
+    });
+
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    url.parse().unwrap()
+}
+
+/// Returns settings with a private default registry, and another for the scope `@acme`.
+async fn private_registries(downloads: &RequestLog) -> config::Packages {
+    let storage = serve_storage(downloads.clone()).await;
+    let main = serve_private_registry("made-up-main", storage.clone()).await;
+    let acme = serve_private_registry("made-up-acme", storage).await;
+
+    let settings = format!(
+        "registry = '{main}'\ntoken = 'made-up-main'\n\
+         [scopes.acme]\nregistry = '{acme}'\ntoken = 'made-up-acme'"
+    );
+    toml::from_str(&settings).unwrap()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_private_registry_gets_its_own_token_which_nobody_else_sees() {
+    let mut project = TestProject::new().await;
+    let config = Config {
+        packages: private_registries(&project.requests).await,
+        ..Config::default()
+    };
+    project.toolchain = Toolchain::new(
+        Arc::new(config),
+        project._cache.path().to_owned(),
+        project.toolchain.files.clone(),
+        fetch::client().build().unwrap(),
+    );
+
+    project.add(&["plain", "@acme/ui"]).await;
+    let mut seen = String::new();
+    let mut collect = |text: &str| seen.push_str(text);
+    project
+        .toolchain
+        .install(Template::default(), &mut project.tree, &mut collect)
+        .await
+        .unwrap();
+
+    seen += &project.read("pnpm-lock.yaml").await;
+    assert!(!seen.contains("127.0.0.1"), "{seen}");
+    let script = "console.log(require(`@acme/ui`) + require(`plain`), process.env)";
+    seen += &project.run(&format!("node -e '{script}'")).await;
+    assert!(seen.contains("84 {") && !seen.contains("made-up"), "{seen}");
+
+    // Metadata cannot send the server to another host.
+    project.install(&["@acme/elsewhere"]).await.unwrap_err();
+    let mut downloads = project.requests.paths();
+    downloads.sort();
+    downloads.dedup();
+    assert_eq!(downloads, ["@acme/ui None", "plain None"]);
+}
+
+#[tokio::test]
+async fn a_refused_token_is_named_by_its_setting() {
+    let mut settings = private_registries(&RequestLog::default()).await;
+    let folder = tempfile::tempdir().unwrap();
+    let open = async |settings: &config::Packages| {
+        let http = fetch::client().build().unwrap();
+        Registry::find(settings, folder.path(), http).await.unwrap()
+    };
+    open(&settings).await.check_scopes().await.unwrap();
+
+    settings.token = None;
+    settings.scopes.get_mut("acme").unwrap().token = Some("made-up-wrong".into());
+    let registry = open(&settings).await;
+
+    let lookup = registry.resolve("plain", "").await.unwrap_err();
+    let download = pnpm::ensure(folder.path(), &registry).await.unwrap_err();
+    let scope = registry.check_scopes().await.unwrap_err();
+    for (error, advice) in [
+        (lookup, "Set `packages.token`"),
+        (download, "Set `packages.token`"),
+        (scope, "Check `packages.scopes.acme.token`"),
+    ] {
+        let message = error.to_string();
+        assert!(matches!(error, BuildError::Install(_)), "{message}");
+        assert!(message.contains(advice), "{message}");
+        assert!(!message.contains("made-up"), "{message}");
+    }
 }

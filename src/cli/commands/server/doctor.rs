@@ -204,6 +204,7 @@ async fn check_registry(config: &Config, folders: &Folders) -> Result<String> {
     let registry = Registry::find(&config.packages, &folders.cache, http).await?;
 
     registry.resolve("react", "latest").await?;
+    registry.check_scopes().await?;
     Ok("the npm registry answers".to_owned())
 }
 
