@@ -1,7 +1,7 @@
 // Keeps an app to one copy of React Router.
 //
-// react-router-dom brings its own copy of react-router, unless the app has that very version. A hook
-// of one copy then cannot see a router of the other, and throws an error with no message.
+// react-router-dom brings its own copy of react-router, unless the app has that very version. A
+// hook of one copy then cannot see a router of the other, and throws an error with no message.
 import fs from 'node:fs'
 import type { StringLiteral } from '@babel/types'
 import { parseFile } from '../parse'

@@ -1,4 +1,4 @@
-// Makes a tailwind.config.js count. Tailwind 4 reads one only if a stylesheet names it in `@config`.
+// Makes a tailwind.config.js count. Tailwind 4 reads one only through `@config`.
 import { posix } from 'node:path'
 import { importsTailwind, lineEndOf, readStatements, removal } from '../css'
 import { parseFile } from '../parse'

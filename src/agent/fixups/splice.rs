@@ -1,4 +1,4 @@
-//! Makes a replacement in a file's bytes, so that a file in another encoding than UTF-8 stays in it.
+//! Makes a replacement in a file's bytes, so that a file that is not UTF-8 keeps its encoding.
 //!
 //! The model is shown U+FFFD for each byte of such a file that is not UTF-8, and an edit is located
 //! in that text.

@@ -42,7 +42,7 @@ const ALWAYS_BLOCKED: [&str; 8] = [
     "puppeteer",
 ];
 
-/// The npm registries that the settings name, with this server's block-list and a cache of recent lookups.
+/// The npm registries, with this server's block-list and a cache of recent lookups.
 pub struct Registry {
     default: Upstream,
     /// The servers of single scopes, by the scope's name without its `@`.

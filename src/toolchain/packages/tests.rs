@@ -415,8 +415,8 @@ async fn the_proxy_passes_only_reads_of_package_paths() {
     );
 }
 
-/// Serves a registry that wants `token`. Like GitHub's, it has its tarballs at addresses of its own,
-/// and redirects from those to `storage`. The metadata of `@acme/elsewhere` points there directly.
+/// Serves a registry that wants `token`. Like GitHub's, it has its tarballs at addresses of its
+/// own, which redirect to `storage`. The metadata of `@acme/elsewhere` points there directly.
 async fn serve_private_registry(token: &'static str, storage: Url) -> Url {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());

@@ -88,7 +88,7 @@ async fn renew(models: Models, mut row: GitCredentialRow) -> Result<GitCredentia
                 return Err(error.into());
             }
 
-            tracing::warn!(%error, "a GitHub token could not be renewed, and is used while it lasts");
+            tracing::warn!(%error, "could not renew a GitHub token that still works");
             Ok(row)
         }
     }

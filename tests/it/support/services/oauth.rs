@@ -1,6 +1,6 @@
 //! A mock of GitHub's OAuth for an app whose tokens expire. It refuses what GitHub's documentation
-//! says that GitHub does: a code or a refresh token that has been used, and a token that has expired
-//! or been replaced.
+//! says that GitHub does: a code or a refresh token that has been used, and a token that has
+//! expired or been replaced.
 
 use std::collections::HashMap;
 use std::sync::Arc;
