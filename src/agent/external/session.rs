@@ -218,6 +218,7 @@ impl OutputTail {
             model: None,
             prompt: None,
             looped: false,
+            printed_call: false,
         }
     }
 }

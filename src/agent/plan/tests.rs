@@ -93,6 +93,7 @@ fn reply(letters: &str, was_cut: bool) -> Reply {
         model: None,
         prompt: None,
         looped: false,
+        printed_call: false,
     }
 }
 

@@ -46,7 +46,8 @@ const MIGRATIONS: &[MigrationFile] = &[
         sqlite_prelude: include_str!("../../../migrations/0016_unpack.sqlite.sql"),
         ..migration!("0016_unpack")
     },
-    migration!("0017_prices"),
+    migration!("0017_refresh"),
+    migration!("0018_prices"),
 ];
 
 impl Store {
