@@ -86,8 +86,7 @@ pub enum LlmError {
     Key(String),
     #[error(
         "the key needs the id of one of its workspaces ({0}). Find it in the Claude Console \
-         under Settings, Workspaces, and add the key again with it, or with \
-         `--header anthropic-workspace-id:ID`"
+         under Settings, Workspaces, and give it with the key"
     )]
     Workspace(String),
     #[error(

@@ -12,6 +12,8 @@ use crate::store::{CommitError, Effect, Hold};
 
 /// A reply that must be shorter than this could hold no file, so its prompt would be wasted money.
 const MIN_OUTPUT_TOKENS: i64 = 1024;
+/// The smallest context that a local server has by default.
+const SMALLEST_SERVER_CONTEXT_TOKENS: i64 = 4096;
 /// A server that reports a shorter prompt than this, which not even the instructions would fit in,
 /// counts only what it had not cached.
 const MIN_COUNTED_TOKENS: i64 = 256;
@@ -92,7 +94,12 @@ impl Call<'_> {
             .and_then(|stream| stream.usage().billed);
         let read = billed.map_or(0, |billed| billed.tokens.total_input());
 
-        if is_paid || read < MIN_COUNTED_TOKENS || read >= request.min_input_tokens() {
+        let may_not_fit = estimate_tokens(request.size()) > SMALLEST_SERVER_CONTEXT_TOKENS;
+        if is_paid
+            || !may_not_fit
+            || read < MIN_COUNTED_TOKENS
+            || read >= request.min_input_tokens()
+        {
             return Ok(());
         }
         Err(LlmError::Context(format!(

@@ -71,7 +71,6 @@ export function billingHelpLink(code: string, admin: boolean): HelpLink | undefi
       return admin ? { label: 'Grant credit', href: '/members' } : ownUsage
     case 'monthly_budget':
       return admin ? { label: 'Raise the budget', href: '/members' } : ownUsage
-    case 'model_workspace':
     case 'unpriced_model':
     case 'token_limit':
       return { label: 'See the models', href: '/models' }

@@ -62,7 +62,7 @@ pub async fn with_workspace<T>(
 
     let question = "This key needs a workspace. Its id, from Settings in the Claude Console: ";
     let Some(id) = prompt::ask(question)?.filter(|id| !id.trim().is_empty()) else {
-        return Ok(result?);
+        return result.map_err(|error| anyhow!("{error} Pass `--header {WORKSPACE_HEADER}:ID`."));
     };
     let workspace = HeaderArgs {
         headers: vec![format!("{WORKSPACE_HEADER}:{id}")],
