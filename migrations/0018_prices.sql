@@ -3,5 +3,6 @@
 CREATE TABLE price_list (
     id BIGINT PRIMARY KEY,
     updated_at BIGINT NOT NULL,
+    as_of BIGINT NOT NULL,
     models TEXT NOT NULL
 );

@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::providers::{self, Codec, vertex};
+use super::providers::{self, Codec, ServiceAccount, vertex};
 use super::stream::Timeouts;
 use super::{ExternalRequest, LlmError, Provider, ReplyStream, Request, error};
 use crate::limits;
@@ -144,6 +144,11 @@ impl Endpoint {
         let key = self.key.as_ref().map(ExposeSecret::expose_secret);
         request = match key {
             Some(key) if self.is_on_vertex() => request.bearer_auth(vertex::token(key).await?),
+            // The file holds a private key, which must never leave this server.
+            Some(key) if ServiceAccount::parse(key).is_some() => {
+                let message = "a service account's key file is only for the provider `vertex`";
+                return Err(LlmError::Key(message.to_owned()));
+            }
             _ => self.codec().add_headers(request, key),
         };
 

@@ -35,7 +35,8 @@ const TOO_LONG_PHRASES: [&str; 17] = [
     "request too large",
 ];
 /// How they say that the model cannot write as long a reply as was allowed.
-const OUTPUT_LIMIT_PHRASES: [&str; 5] = [
+const OUTPUT_LIMIT_PHRASES: [&str; 6] = [
+    "exceeds the model limit",
     "maximum allowed number of output tokens",
     "max_tokens is too large",
     "valid range of max_tokens",

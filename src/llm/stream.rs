@@ -153,9 +153,9 @@ impl ReplyStream {
         self.received_bytes
     }
 
-    /// Returns the model that really answers, if the provider says so.
+    /// Returns the model that the reply has named so far, in a header or in its events.
     pub fn served_model(&self) -> Option<&str> {
-        self.served_model.as_deref()
+        self.served_model.as_deref().or(self.usage.model.as_deref())
     }
 
     fn allowed_silence(&self) -> Duration {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::json::{fields_of, items_of, text_of};
+use super::json::{fields_of, items_of, non_empty_text, text_of};
 use super::providers::{self, Codec};
 use crate::protocol::billing::BilledUsage;
 use crate::protocol::models::Api;
@@ -41,6 +41,8 @@ pub struct UsageTracker {
     pub has_failed: bool,
     /// How many bytes the model has written, from which its tokens can be estimated.
     pub output_bytes: usize,
+    /// The model that the response says it is from.
+    pub(super) model: Option<String>,
 }
 
 impl UsageTracker {
@@ -56,6 +58,7 @@ impl UsageTracker {
             has_ended: false,
             has_failed: false,
             output_bytes: 0,
+            model: None,
         }
     }
 
@@ -106,6 +109,12 @@ impl UsageTracker {
     fn read(&mut self, event: &Value) {
         let is_error = matches!(text_of(&event["type"]), "error" | "response.failed");
         self.has_failed |= is_error || event["error"].is_object();
+
+        if self.model.is_none() {
+            let model =
+                non_empty_text(&event["model"]).or(non_empty_text(&event["message"]["model"]));
+            self.model = model.map(str::to_owned);
+        }
 
         let parts = self.codec.usage_event(event);
         self.has_finish_reason |= parts.has_finish_reason;

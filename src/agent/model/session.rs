@@ -13,6 +13,7 @@ use crate::llm::{LlmError, Request};
 use crate::meter::{CallPurpose, Model};
 use crate::protocol::ids::random_bytes;
 use crate::protocol::log::{EventBody, State};
+use crate::protocol::models::Effort;
 use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::to_sentence;
 use crate::{config, limits};
@@ -181,7 +182,7 @@ impl ModelSession {
             .get_or_insert_with(Instant::now)
             .elapsed();
 
-        if let Some(remedy) = self.adjust_request(error) {
+        if let Some(remedy) = self.adjust_request(&failed) {
             context.log_problem(&step, warning(error, remedy));
             return Ok(Duration::ZERO);
         }
@@ -226,8 +227,8 @@ impl ModelSession {
 
     /// Changes later requests so that the provider may accept them. Returns what the user is told
     /// of that, or `None` if no change would help.
-    fn adjust_request(&mut self, error: &LlmError) -> Option<&'static str> {
-        match error {
+    fn adjust_request(&mut self, failed: &FailedCall) -> Option<&'static str> {
+        match &failed.error {
             LlmError::Context(_) if self.adjustments.halvings < MAX_HALVINGS => {
                 self.adjustments.halvings += 1;
                 Some("It is being asked again with a shorter prompt.")
@@ -236,8 +237,12 @@ impl ModelSession {
                 self.adjustments.sees_images = false;
                 Some("It is being asked again without images.")
             }
-            LlmError::Effort(_) if self.adjustments.takes_effort => {
-                self.adjustments.takes_effort = false;
+            LlmError::Effort(_) if failed.request.thinking.effort == Some(Effort::Max) => {
+                self.adjustments.max_effort = Some(Effort::High);
+                Some("It is being asked again with a high effort.")
+            }
+            LlmError::Effort(_) if self.adjustments.max_effort.is_some() => {
+                self.adjustments.max_effort = None;
                 Some("It is being asked again with its default effort.")
             }
             LlmError::Thinking(_) if self.adjustments.sends_thinking => {

@@ -22,7 +22,7 @@ use crate::limits;
 use crate::llm::{Block, Message, PromptDigest, Request, Role, Thinking};
 use crate::meter::Model;
 use crate::protocol::ids::Digest;
-use crate::protocol::models::Edits;
+use crate::protocol::models::{Edits, Effort};
 use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::clip;
 
@@ -49,7 +49,8 @@ pub struct Adjustments {
     pub sees_images: bool,
     /// How often the model's context and output limit are halved.
     pub halvings: u32,
-    pub takes_effort: bool,
+    /// The highest effort that is asked for. With `None`, none is.
+    pub max_effort: Option<Effort>,
     pub sends_thinking: bool,
 }
 
@@ -114,7 +115,7 @@ impl Adjustments {
         Self {
             sees_images: model.settings().sees_images(),
             halvings: 0,
-            takes_effort: true,
+            max_effort: Some(Effort::Max),
             sends_thinking: true,
         }
     }
@@ -130,7 +131,7 @@ pub async fn compose(
     let Adjustments {
         sees_images,
         halvings,
-        takes_effort,
+        max_effort,
         sends_thinking,
     } = adjustments;
     let context = conversation.context;
@@ -158,7 +159,7 @@ pub async fn compose(
         messages: Vec::new(),
         thinking: Thinking {
             is_shown: thinking.is_shown && sends_thinking,
-            effort: thinking.effort.filter(|_| takes_effort),
+            effort: thinking.effort.min(max_effort),
         },
     };
 

@@ -22,6 +22,9 @@ pub use self::route::{ClientApi, Route};
 
 /// The most tokens that one image takes. Providers scale an image down, whatever its bytes.
 const MAX_IMAGE_TOKENS: i64 = 8000;
+/// What is set aside for content that the provider adds, unless `context_tokens` is set. A million
+/// tokens would take a run's whole default budget.
+const MAX_FETCHED_TOKENS: u32 = 200_000;
 const TYPICAL_IMAGE_TOKENS: i64 = 1600;
 const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
 
@@ -99,7 +102,8 @@ impl ExternalRequest {
         }
         // What the provider fetches, has stored or finds with its own tools can fill the context.
         if inputs.has_remote_content || removal.kept_provider_tools {
-            max_input_tokens += i64::from(settings.context_tokens());
+            let usual = settings.context_tokens().min(MAX_FETCHED_TOKENS);
+            max_input_tokens += i64::from(settings.context_tokens.unwrap_or(usual));
         }
 
         Ok(RequestSummary {

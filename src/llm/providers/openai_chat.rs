@@ -12,7 +12,7 @@ use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
 use crate::protocol::billing::BilledUsage;
 use crate::protocol::ids::{CallId, Micros};
 use crate::protocol::log::Tokens;
-use crate::protocol::models::{Effort, FinishReason, ModelSettings, ProviderId};
+use crate::protocol::models::{Api, Effort, FinishReason, ModelSettings, ProviderId};
 
 pub const BASE_URL: &str = "https://api.openai.com/v1";
 /// The field of an opaque block that holds what belongs to the tool call before it.
@@ -98,21 +98,28 @@ pub fn is_hosted_by_openai(settings: &ModelSettings) -> bool {
 /// Returns a provider's name for an effort, in either of OpenAI's APIs.
 pub fn effort_name(settings: &ModelSettings, effort: Effort) -> &'static str {
     let is_deepseek = settings.provider() == Some(ProviderId::Deepseek);
+    let is_recent = ["gpt-5.6", "gpt-6"]
+        .iter()
+        .any(|family| settings.makers_name().starts_with(family));
+    let takes_max = is_recent && settings.api == Api::OpenaiResponses;
 
     match effort {
         Effort::Low => "low",
         Effort::Medium if !is_deepseek => "medium",
         Effort::Medium | Effort::High => "high",
-        Effort::Max if is_deepseek => "max",
+        Effort::Max if is_deepseek || takes_max => "max",
         Effort::Max => "xhigh",
     }
 }
 
-/// Moves the effort to OpenRouter's own field, and asks for caching, which Claude does there only on
+/// Asks for thinking in OpenRouter's own field, and asks for caching, which Claude does there only on
 /// request.
 fn adapt_to_openrouter(body: &mut Value, request: &Request) {
     if let Some(effort) = remove_field(body, "reasoning_effort") {
-        body["reasoning"] = json!({"effort": effort});
+        body["reasoning"]["effort"] = effort;
+    }
+    if request.thinking.is_shown {
+        body["reasoning"]["summary"] = "auto".into();
     }
 
     if text_of(&body["model"]).contains("anthropic/") {

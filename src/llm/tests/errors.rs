@@ -116,6 +116,7 @@ fn each_vendors_words_for_a_long_prompt_are_recognised() {
         "Your request exceeded model token limit: 8",
         "Range of input length should be [1, 8]",
         "Prompt too long",
+        "The maximum tokens you requested exceeds the model limit of 4096",
         "max_tokens is too large: 32000. This model supports at most 16384 completion tokens",
     ] {
         let error = classify(400, &json!({"message": message}));

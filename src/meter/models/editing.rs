@@ -11,6 +11,7 @@ use crate::llm::Provider;
 use crate::protocol::ids::UserId;
 use crate::protocol::models::{
     Edits, Headers, ModelChange, ModelDetails, ModelFacts, ModelSettings, ModelSource, ProviderId,
+    WORKSPACE_HEADER,
 };
 use crate::store::ModelRow;
 
@@ -163,7 +164,7 @@ impl Models {
             if is_another_model || trial == Trial::Always {
                 let uses_tools = endpoint.settings.edits == Edits::Tools;
                 let unchosen = Unchosen {
-                    edits: is_another_model && uses_tools && change.edits.is_none(),
+                    edits: uses_tools && change.edits.is_none(),
                     api: false,
                 };
                 try_model(&mut endpoint, unchosen).await?;
@@ -283,6 +284,9 @@ fn apply_change(old: &ModelSettings, change: &ModelChange) -> Result<ModelSettin
     if let Some(headers) = &change.headers {
         check_storable(headers)?;
         new.headers = headers.clone();
+    } else if gives_key(change) && !new.own_keys {
+        // The workspace was the old key's. If the new one needs one, the provider asks for it.
+        new.headers = old.headers.without(WORKSPACE_HEADER);
     }
 
     if let Some(address) = &change.base_url {
@@ -296,6 +300,9 @@ fn apply_change(old: &ModelSettings, change: &ModelChange) -> Result<ModelSettin
         } else if new.provider.is_some_and(ProviderId::is_self_hosted) {
             // The trial recognises which program is at the new address.
             new.provider = None;
+        } else if old.provider() == Some(ProviderId::Vertex) && new.provider().is_none() {
+            // A private endpoint or a gateway still needs Vertex AI's paths and tokens.
+            new.provider = Some(ProviderId::Vertex);
         }
     }
     if let Some(provider) = change.provider {

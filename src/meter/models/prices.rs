@@ -33,7 +33,7 @@ impl Models {
         };
         Ok(PriceStatus {
             built_in: updated.is_none(),
-            updated_at: list.updated_at,
+            as_of: list.as_of,
             stale: list.is_stale(now_millis()),
             models: list.models.iter().filter_map(describe).collect(),
         })
@@ -86,6 +86,11 @@ impl Models {
         let present = updated.as_deref().unwrap_or(PriceList::built_in());
         let mut list = present.clone();
         let mut update = PriceUpdate::default();
+
+        // A file with a few models says nothing of how old the other prices are.
+        if is_litellm || models.len() * 2 >= PriceList::built_in().models.len() {
+            list.as_of = now_millis();
+        }
 
         for (name, mut facts) in models {
             let Some(known) = present.find(&name) else {

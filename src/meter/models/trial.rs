@@ -45,6 +45,7 @@ pub async fn try_key(endpoint: &Endpoint) -> Result<(), LlmError> {
 /// Learns a model's limits and price from its provider, and then has it make a tool call and read
 /// the result. What it cannot do is turned off in its settings, where nobody chose otherwise.
 pub async fn try_model(endpoint: &mut Endpoint, unchosen: Unchosen) -> Result<(), ModelError> {
+    endpoint.settings.reported.hides_thinking = false;
     endpoint.discover().await;
     check_settings(&endpoint.settings)?;
     if unchosen.edits && endpoint.settings.context_tokens() <= SMALL_CONTEXT_TOKENS {
@@ -86,7 +87,10 @@ async fn round_trip(endpoint: &mut Endpoint) -> Result<bool, LlmError> {
 
     let (reply, served_model) = ask(endpoint, &request).await?;
     let settings = &mut endpoint.settings;
-    settings.reported.base_model = served_model;
+    // Elsewhere a model has its maker's name, or an alias that may point to another one tomorrow.
+    if settings.provider() == Some(ProviderId::Azure) {
+        settings.reported.base_model = served_model;
+    }
     if settings.reasons().is_none() && reply.blocks.iter().any(is_thinking) {
         settings.reported.reasons = Some(true);
     }
@@ -124,7 +128,15 @@ fn adapt(endpoint: &mut Endpoint, unchosen: Unchosen, error: &LlmError) -> bool 
         && settings.provider() == Some(ProviderId::Azure);
 
     match error {
-        LlmError::Thinking(_) => settings.thinking = Some(false),
+        LlmError::Thinking(_) if settings.thinking.is_none() => {
+            settings.reported.hides_thinking = true;
+        }
+        // This is how a deployment of a model that does not reason shows itself.
+        LlmError::Refused(message)
+            if settings.reasons().is_none() && message.contains("Encrypted content") =>
+        {
+            settings.reported.reasons = Some(false);
+        }
         LlmError::Context(_)
             if settings.output_tokens.is_none() && half_output >= MIN_OUTPUT_TOKENS =>
         {
@@ -144,20 +156,23 @@ fn adapt(endpoint: &mut Endpoint, unchosen: Unchosen, error: &LlmError) -> bool 
 /// Makes one call. Returns its reply, and the model that really answered if the provider names it.
 async fn ask(endpoint: &Endpoint, request: &Request) -> Result<(Reply, Option<String>), LlmError> {
     let mut stream = endpoint.stream(request).await?;
-    let served_model = stream.served_model().map(str::to_owned);
 
     let mut text_bytes = 0;
-    while let Some(deltas) = stream.next().await? {
+    let reply = loop {
+        let Some(deltas) = stream.next().await? else {
+            break stream.reply()?;
+        };
         for delta in deltas {
             if let Delta::Text(text) = delta {
                 text_bytes += text.len();
             }
         }
         if text_bytes > MAX_TEXT_BYTES || stream.received_bytes() > MAX_REPLY_BYTES {
-            return Ok((stream.partial_reply(), served_model));
+            break stream.partial_reply();
         }
-    }
-    Ok((stream.reply()?, served_model))
+    };
+
+    Ok((reply, stream.served_model().map(str::to_owned)))
 }
 
 fn note_tool() -> Tool {

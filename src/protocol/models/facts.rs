@@ -20,6 +20,9 @@ pub struct ModelFacts {
     /// Whether the model can think before it answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasons: Option<bool>,
+    /// Whether the provider refused to send the model's thinking.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hides_thinking: bool,
     /// The model behind a name that its user chose, as on Azure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_model: Option<String>,

@@ -84,6 +84,13 @@ impl Headers {
         Self(headers)
     }
 
+    /// Returns these headers without the one of a name.
+    pub fn without(&self, name: &str) -> Self {
+        let mut others = self.clone();
+        others.0.remove(name);
+        others
+    }
+
     /// Returns the headers to send with a member's key, which has its own `account` headers.
     pub fn for_own_key(&self, account: &Self) -> Self {
         let mut shared = self.clone();

@@ -24,10 +24,9 @@ pub fn makers_name(name: &str) -> &str {
     }
 
     name = name.split_once('@').map_or(name, |(model, _)| model);
-    match name.rfind("-20") {
-        Some(start) if is_date_suffix(&name[start..]) => &name[..start],
-        _ => name,
-    }
+    let mut starts = name.match_indices("-20").map(|(start, _)| start);
+    let date = starts.find(|&start| is_date_suffix(&name[start..]));
+    &name[..date.unwrap_or(name.len())]
 }
 
 /// Returns whether a model can think before it answers, if its family is a known one.

@@ -21,8 +21,11 @@ static BUILT_IN: LazyLock<PriceList> = LazyLock::new(|| {
     let date = TABLE.lines().find_map(|line| line.strip_prefix("# date: "));
     let date: NaiveDate = date.and_then(|date| date.parse().ok()).unwrap_or_default();
 
+    let time = date.and_time(NaiveTime::MIN).and_utc().timestamp_millis();
+
     PriceList {
-        updated_at: date.and_time(NaiveTime::MIN).and_utc().timestamp_millis(),
+        updated_at: time,
+        as_of: time,
         models: PriceList::parse_table(TABLE).expect("a test reads the built-in table"),
     }
 });
@@ -30,7 +33,10 @@ static BUILT_IN: LazyLock<PriceList> = LazyLock::new(|| {
 /// What is known about each model, by its maker's name for it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PriceList {
+    /// When any of it last changed.
     pub updated_at: i64,
+    /// When the list as a whole was last brought up to date.
+    pub as_of: i64,
     pub models: BTreeMap<String, ModelFacts>,
 }
 
@@ -40,7 +46,8 @@ pub struct PriceList {
 pub struct PriceStatus {
     /// True if it is as the release came with it.
     pub built_in: bool,
-    pub updated_at: i64,
+    /// When it was last brought up to date. An update of only a few models does not count.
+    pub as_of: i64,
     /// True if it is more than 90 days old.
     pub stale: bool,
     pub models: Vec<ListedPrice>,
@@ -104,6 +111,7 @@ impl PriceList {
         lists.sort_by_key(|list| list.updated_at);
 
         let [older, mut newer] = lists;
+        newer.as_of = newer.as_of.max(older.as_of);
         for (name, facts) in older.models {
             newer.models.entry(name).or_insert(facts);
         }
@@ -112,7 +120,7 @@ impl PriceList {
 
     /// Returns how many whole days old the list is at the time `now`.
     pub fn age_in_days(&self, now: i64) -> i64 {
-        (now - self.updated_at).max(0) / DAY_MILLIS
+        (now - self.as_of).max(0) / DAY_MILLIS
     }
 
     /// Returns whether the list deserves an update at the time `now`.

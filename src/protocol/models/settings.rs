@@ -19,6 +19,7 @@ const MAX_DEFAULT_OUTPUT_TOKENS: u32 = 64_000;
 const MAX_GUESSED_OUTPUT_TOKENS: u32 = 32_000;
 /// What Bedrock and Vertex AI add to the maker's price for keeping a call within one region.
 const REGIONAL_PRICE_FACTOR: f64 = 1.1;
+const GOVCLOUD_PRICE_FACTOR: f64 = 1.2;
 
 /// Everything that the server needs to call a model, apart from its key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,7 +75,7 @@ pub struct ModelSettings {
 }
 
 /// How hard a model thinks before it answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     Low,
@@ -194,11 +195,7 @@ impl ModelSettings {
             return self.reported.price;
         }
 
-        let price = self.listed()?.price?;
-        if self.is_regional() {
-            return Some(price.times(REGIONAL_PRICE_FACTOR));
-        }
-        Some(price)
+        Some(self.listed()?.price?.times(self.price_factor()))
     }
 
     /// Returns whether the model is sent images.
@@ -219,7 +216,8 @@ impl ModelSettings {
 
     /// Returns whether the provider is asked to send the model's thinking.
     pub fn shows_thinking(&self) -> bool {
-        self.thinking.unwrap_or(self.reasons() == Some(true))
+        let is_offered = self.reasons() == Some(true) && !self.reported.hides_thinking;
+        self.thinking.unwrap_or(is_offered)
     }
 
     /// Returns whether `name` matches the model's `pattern`.
@@ -293,20 +291,27 @@ impl ModelSettings {
         }
     }
 
-    /// Looks the model up in the price list.
+    /// Looks the model up in the price list, which says nothing of one that its user runs.
     fn listed(&self) -> Option<&ModelFacts> {
+        if self.provider().is_some_and(ProviderId::is_self_hosted) {
+            return None;
+        }
+
         let list = self.price_list.as_deref().unwrap_or(PriceList::built_in());
         list.find(self.reported.base_model.as_ref().unwrap_or(&self.name))
     }
 
-    /// Returns whether a cloud keeps the model's calls within one region.
-    fn is_regional(&self) -> bool {
+    /// Returns the factor by which a cloud's price is above the maker's.
+    fn price_factor(&self) -> f64 {
         let path = self.base_url.as_ref().map_or("", Url::path);
 
         match self.provider() {
-            Some(ProviderId::Bedrock) => !self.name.contains("global."),
-            Some(ProviderId::Vertex) => !path.contains("/locations/global"),
-            _ => false,
+            Some(ProviderId::Bedrock) if self.name.contains("us-gov.") => GOVCLOUD_PRICE_FACTOR,
+            Some(ProviderId::Bedrock) if !self.name.contains("global.") => REGIONAL_PRICE_FACTOR,
+            Some(ProviderId::Vertex) if !path.contains("/locations/global") => {
+                REGIONAL_PRICE_FACTOR
+            }
+            _ => 1.0,
         }
     }
 }

@@ -39,6 +39,7 @@ fn the_table_has_standard_prices_and_not_those_of_promotions() {
 fn an_alias_costs_what_its_model_does() {
     for (alias, model) in [
         ("gemini-flash-latest", "gemini-3.8-flash"),
+        ("gpt-4o-2024-11-20", "gpt-4o"),
         ("gemini-flash-lite-latest", "gemini-3.5-flash-lite"),
         ("models/gemini-pro-latest", "gemini-3.1-pro-preview"),
     ] {
@@ -96,6 +97,7 @@ fn a_clouds_name_for_a_model_has_its_price_and_a_region_costs_a_tenth_more() {
         (bedrock, "global.anthropic.claude-sonnet-5-5", 2.0),
         (bedrock, "eu.anthropic.claude-sonnet-5-5", 2.2),
         (bedrock, profile, 2.2),
+        (bedrock, "us-gov.anthropic.claude-sonnet-5-5", 2.4),
         (bedrock, "us.anthropic.claude-haiku-4-5-20251001-v1:0", 1.1),
         (bedrock, "global.anthropic.claude-opus-4-6-v1", 5.0),
         (bedrock, "us.openai.gpt-6.2-sol", 2.2),
@@ -105,6 +107,12 @@ fn a_clouds_name_for_a_model_has_its_price_and_a_region_costs_a_tenth_more() {
         let price = model(url, name).price();
         assert_eq!(price.map(|price| price.input), Some(input), "{name}");
     }
+}
+
+#[test]
+fn a_model_that_its_user_runs_has_nothing_of_its_makers_service() {
+    let local = model("http://127.0.0.1:11434/v1", "deepseek-v4-flash");
+    assert_eq!((local.price(), local.context_tokens()), (None, 32_768));
 }
 
 #[test]
@@ -131,7 +139,14 @@ fn the_newer_of_an_update_and_a_release_has_the_last_word() {
 
     for (updated_at, expected) in [(released + 1, 9.0), (released - 1, 2.5)] {
         let models = PriceList::parse_table("gpt-4o brand-new: 9 9").unwrap();
-        let list = Arc::new(PriceList { updated_at, models }.with_built_in());
+        let list = Arc::new(
+            PriceList {
+                updated_at,
+                as_of: 0,
+                models,
+            }
+            .with_built_in(),
+        );
         let input = |name| {
             let mut settings = model("", name);
             settings.price_list = Some(list.clone());
@@ -148,7 +163,7 @@ fn the_newer_of_an_update_and_a_release_has_the_last_word() {
 #[test]
 fn a_list_is_stale_after_ninety_days() {
     let list = PriceList::built_in();
-    let after = |days: i64| list.updated_at + days * 86_400_000;
+    let after = |days: i64| list.as_of + days * 86_400_000;
 
     assert_eq!(list.age_in_days(after(91)), 91);
     assert_eq!(

@@ -37,9 +37,9 @@ impl Peek {
         Ok(rows.into_iter().map(|(id,)| id).collect())
     }
 
-    /// Reads when the price list was updated, if it has been.
-    pub async fn prices_updated_at(&self) -> Result<Option<i64>, StoreError> {
-        let rows: Vec<(i64,)> = self.read("SELECT updated_at FROM price_list").await?;
+    /// Reads when the price list was last brought up to date, if it has been updated.
+    pub async fn prices_as_of(&self) -> Result<Option<i64>, StoreError> {
+        let rows: Vec<(i64,)> = self.read("SELECT as_of FROM price_list").await?;
         Ok(rows.first().map(|(time,)| *time))
     }
 

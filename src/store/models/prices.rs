@@ -7,24 +7,29 @@ use crate::store::{Store, StoreError};
 impl Store {
     /// Reads the update, if there is one.
     pub async fn price_list(&self) -> Result<Option<PriceList>, StoreError> {
-        let query = sqlx::query_as("SELECT updated_at, models FROM price_list");
-        let row: Option<(i64, String)> = query.fetch_optional(&self.readers).await?;
+        let query = sqlx::query_as("SELECT updated_at, as_of, models FROM price_list");
+        let row: Option<(i64, i64, String)> = query.fetch_optional(&self.readers).await?;
 
-        let Some((updated_at, models)) = row else {
+        let Some((updated_at, as_of, models)) = row else {
             return Ok(None);
         };
         let models = serde_json::from_str(&models)?;
-        Ok(Some(PriceList { updated_at, models }))
+        Ok(Some(PriceList {
+            updated_at,
+            as_of,
+            models,
+        }))
     }
 
     /// Stores an update in place of any earlier one.
     pub async fn save_price_list(&self, list: &PriceList) -> Result<(), StoreError> {
         sqlx::query(
-            "INSERT INTO price_list (id, updated_at, models) VALUES (1, $1, $2)
+            "INSERT INTO price_list (id, updated_at, as_of, models) VALUES (1, $1, $2, $3)
              ON CONFLICT (id) DO UPDATE
-             SET updated_at = excluded.updated_at, models = excluded.models",
+             SET updated_at = excluded.updated_at, as_of = excluded.as_of, models = excluded.models",
         )
         .bind(list.updated_at)
+.bind(list.as_of)
         .bind(to_json(&list.models))
         .execute(&self.writer)
         .await?;

@@ -76,7 +76,7 @@ async fn an_update_applies_at_once_on_every_node_and_can_be_undone() {
 }
 
 #[tokio::test]
-async fn a_list_that_cannot_be_used_changes_nothing() {
+async fn a_wrong_list_changes_nothing_and_a_short_one_does_not_renew_the_date() {
     let kiln = without_models("").await;
     let admin = kiln.admin().await;
     let before = kiln.get("/prices").await;
@@ -96,6 +96,14 @@ async fn a_list_that_cannot_be_used_changes_nothing() {
     let download = admin.api(Method::POST, "/prices/download").json(&missing);
     assert_eq!(refusal(download).await, (422, "prices_unreachable".into()));
     assert_eq!(kiln.get("/prices").await, before);
+
+    // One model's price does not make the others any newer.
+    send_json(admin.api(Method::POST, "/prices").body("my-model: 1 2")).await;
+    let after = kiln.get("/prices").await;
+    assert_eq!(
+        [&after["builtIn"], &after["asOf"]],
+        [&json!(false), &before["asOf"]]
+    );
 }
 
 #[tokio::test]

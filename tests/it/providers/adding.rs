@@ -68,6 +68,11 @@ async fn a_model_that_cannot_use_tools_gets_tags_and_then_builds() {
         assert_eq!(model["edits"], "tags", "{number}");
     }
 
+    let chosen = add(&admin, json!({"name": "m5", "edits": "tools"})).await;
+    kiln.model.add([Reply::text("I have saved your note.")]);
+    let again = add(&admin, json!({"name": "m5"})).await;
+    assert_eq!([&chosen["edits"], &again["edits"]], ["tools", "tags"]);
+
     kiln.model.add([page("Hello")]);
     let project = kiln.project("vanilla").await;
     kiln.ask(&project).await.ended("succeeded", "built");
@@ -211,16 +216,22 @@ async fn the_command_asks_for_the_workspace_that_a_key_needs() {
         .ok();
     assert_eq!(workspace(), "wrkspc_3");
 
+    run(&["model", "edit", id, "--header", "x-team:apps"], "")
+        .await
+        .ok();
+    let sent = || {
+        ["anthropic-workspace-id", "x-team"]
+            .map(|name| provider.last_request().0.contains_key(name))
+    };
+    assert_eq!(sent(), [true, true]);
+
     run(&["model", "key", id], "made-up-key\n").await.ok();
+    assert_eq!(sent(), [false, true]);
+
     run(&["model", "edit", id, "--unset", "headers"], "")
         .await
         .ok();
-    assert!(
-        !provider
-            .last_request()
-            .0
-            .contains_key("anthropic-workspace-id")
-    );
+    assert_eq!(sent(), [false, false]);
 }
 
 #[tokio::test]

@@ -49,13 +49,18 @@ async fn a_deployment_on_azure_gets_the_price_and_limits_of_the_model_behind_it(
     build(&kiln, &model, None).await;
     assert_eq!(last_path(&kiln), "/anthropic/v1/messages");
 
-    kiln.model
-        .add([Reply::error(400, "The requested operation is unsupported.")]);
-    let model = add(&admin, json!({"provider": "azure", "name": "mistral"})).await;
-    assert_eq!(
-        pick(&model, &["api", "edits"]),
-        json!(["openai-chat", "tools"])
-    );
+    for (name, api, limits) in [
+        (
+            "classic",
+            "openai-responses",
+            json!([1_047_576, 32_768, 2.0]),
+        ),
+        ("chat-only", "openai-chat", json!([128_000, 16_384, 2.5])),
+    ] {
+        let model = add(&admin, json!({"provider": "azure", "name": name})).await;
+        assert_eq!(pick(&model, &["api", "edits"]), json!([api, "tools"]));
+        assert_eq!(limits_and_price(&model), limits);
+    }
 }
 
 #[tokio::test]
@@ -132,6 +137,13 @@ async fn vertex_serves_gemini_and_claude_to_a_service_account() {
     );
     assert_eq!(request["anthropic_version"], "vertex-2023-10-16");
     assert!(!format!("{headers:?}{}{}", home.stored(), home.log()).contains("PRIVATE KEY"));
+
+    // The file is never sent as if it were an API key.
+    let calls = kiln.model.calls();
+    let elsewhere =
+        json!({"provider": kiln.model.url, "api": "gemini", "name": "m", "apiKey": key_file});
+    assert_eq!(admin.post("/models", elsewhere).await.0, 422);
+    assert_eq!(kiln.model.calls(), calls);
 
     // An outside agent speaks to the meter as it would to Anthropic.
     let request = model_request(json!({"model": "claude-sonnet-5-6", "max_tokens": 100}));

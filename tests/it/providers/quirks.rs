@@ -33,7 +33,10 @@ async fn openrouter_gives_prices_and_limits_caches_claude_and_is_paid_what_it_re
     let log = build(&kiln, &model, Some("high")).await;
     let request = kiln.model.last_request().1;
     assert_eq!(log.of("usage")[0]["costMicros"], 777);
-    assert_eq!(request["reasoning"], json!({"effort": "high"}));
+    assert_eq!(
+        request["reasoning"],
+        json!({"effort": "high", "summary": "auto"})
+    );
     assert_eq!(request["cache_control"]["type"], "ephemeral");
     assert_eq!(
         request["messages"][0]["content"][0]["cache_control"]["type"],

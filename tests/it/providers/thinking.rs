@@ -25,7 +25,7 @@ async fn thinking_is_asked_for_and_an_effort_is_sent_in_each_models_own_terms() 
             "openai",
             "gpt-6.2-sol",
             "/reasoning",
-            json!({"summary": "auto", "effort": "xhigh"}),
+            json!({"summary": "auto", "effort": "max"}),
         ),
         (
             "gemini",
@@ -93,11 +93,15 @@ async fn a_messages_effort_comes_before_the_models_and_a_refused_one_is_dropped(
     let log = kiln
         .ask_with(&project, json!({"content": "Go", "effort": "max"}))
         .await;
-    assert_has(
-        text(&log.problem("model_error")["repair"]),
-        "default effort",
-    );
-    log.ended("succeeded", "no_changes");
+    assert_has(text(&log.problem("model_error")["repair"]), "high effort");
+    assert_eq!(sent_effort(), "high");
+
+    kiln.model.add([Reply::error(
+        400,
+        "Unsupported parameter: 'reasoning.effort'",
+    )]);
+    kiln.ask(&project).await.ended("succeeded", "no_changes");
+    assert_eq!(sent_effort(), Value::Null);
 
     admin.patch(&path_of(&model), json!({"effort": null})).await;
     kiln.ask(&project).await;

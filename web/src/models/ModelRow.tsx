@@ -113,7 +113,7 @@ function ReplaceKey({ model, ...dialog }: DialogControl & { model: ModelDetails 
     <Confirm
       {...dialog}
       title={`Replace the key of ${model.id}`}
-      description={`The new key is tried with one short call to ${model.baseUrl}. Nothing else changes.`}
+      description={`The new key is tried with one short call to ${model.baseUrl}.`}
       confirmLabel="Test and save"
       nonDestructive
       onConfirm={replace}

@@ -43,8 +43,8 @@ export function PriceList(): ReactNode {
 
   if (!prices.data) return <Loading query={prices} />
 
-  const { builtIn, updatedAt, stale, models } = prices.data
-  const date = new Date(updatedAt).toLocaleDateString(undefined, {
+  const { builtIn, asOf, stale, models } = prices.data
+  const date = new Date(asOf).toLocaleDateString(undefined, {
     dateStyle: 'medium',
     timeZone: 'UTC',
   })

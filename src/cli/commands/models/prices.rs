@@ -67,7 +67,7 @@ async fn show(client: &Client, format: Format) -> Result<()> {
 
     output::note(&format!(
         "Dollars per million tokens, as of {}.",
-        describe::date(prices.updated_at)
+        describe::date(prices.as_of)
     ));
     let rows = prices
         .models

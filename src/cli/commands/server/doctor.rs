@@ -191,11 +191,11 @@ async fn check_named_models(config: &Config, folders: &Folders) -> Result<String
 /// Says how old the price list is, and fails if it deserves an update.
 async fn check_prices(config: &Config, folders: &Folders) -> Result<String> {
     let mut list = PriceList::built_in().clone();
-    let updated_at = peek(config, folders).prices_updated_at().await?;
-    list.updated_at = list.updated_at.max(updated_at.unwrap_or_default());
+    let stored = peek(config, folders).prices_as_of().await?;
+    list.as_of = list.as_of.max(stored.unwrap_or_default());
 
     let now = now_millis();
-    let date = describe::date(list.updated_at);
+    let date = describe::date(list.as_of);
     let age = match list.age_in_days(now) {
         1 => format!("as of {date}, 1 day ago"),
         days => format!("as of {date}, {days} days ago"),

@@ -57,6 +57,16 @@ impl Call {
         let in_path = in_path.split(':').next().unwrap();
         self.body["model"].as_str().unwrap_or(in_path)
     }
+
+    /// Returns the model that answers, which differs for the scripted Azure's deployments.
+    fn model_behind_it(&self) -> &str {
+        match self.model() {
+            "production" => "gpt-6.2-sol-2026-11-05",
+            "classic" => "gpt-4.1-2025-04-14",
+            "chat-only" => "gpt-4o-2024-11-20",
+            model => model,
+        }
+    }
 }
 
 /// A model provider on loopback that plays scripted replies and records the requests. It refuses

@@ -233,11 +233,20 @@ fn check_responses(call: &Call) -> Verdict {
             && !body["reasoning"]["summary"].is_null(),
         "Your organization must be verified to generate reasoning summaries.",
     )?;
-    refuse_if(
-        call.model().starts_with("gpt-4")
-            && !(body["reasoning"].is_null() && body["include"].is_null()),
-        "Unsupported parameter: 'reasoning' is not supported with this model.",
-    )?;
+    if call.model_behind_it().starts_with("gpt-4") {
+        refuse_if(
+            !body["reasoning"].is_null(),
+            "Unsupported parameter: 'reasoning' is not supported with this model.",
+        )?;
+        refuse_if(
+            call.model() == "chat-only",
+            "The requested operation is unsupported.",
+        )?;
+        refuse_if(
+            !body["include"].is_null(),
+            "Encrypted content is not supported with this model.",
+        )?;
+    }
     refuse_if(
         call.model() == "gpt-5.1" && body["reasoning"]["effort"] == "xhigh",
         "Unsupported value: 'xhigh' is not supported with the 'gpt-5.1' model. (reasoning.effort)",

@@ -18,12 +18,8 @@ pub fn headers_for(call: &Call) -> HeaderMap {
 
     let mut headers = HeaderMap::new();
     headers.insert("content-type", content_type.parse().unwrap());
-    // Every deployment on the scripted Azure is of this model.
-    if call.uri.path().starts_with("/openai/v1/") {
-        headers.insert(
-            "x-ms-served-model",
-            "gpt-6.2-sol-2026-11-05".parse().unwrap(),
-        );
+    if call.uri.path() == "/openai/v1/responses" {
+        headers.insert("x-ms-served-model", call.model_behind_it().parse().unwrap());
     }
     headers
 }
@@ -60,7 +56,7 @@ impl Reply {
     fn openai(&self, call: &Call) -> [String; 2] {
         let chunk = |delta: Value, reason: Option<&str>| {
             let choice = json!({"index": 0, "delta": delta, "finish_reason": reason});
-            json!({"choices": [choice]})
+            json!({"model": call.model_behind_it(), "choices": [choice]})
         };
 
         let mut deltas = Vec::new();
