@@ -73,7 +73,10 @@ function prune(root: string, files: Record<string, string>): string[] {
 function reset(root: string, scratch: string[]): void {
   for (const folder of scratch) {
     fs.accessSync(folder, fs.constants.W_OK)
-    for (const name of fs.readdirSync(folder)) remove(path.join(folder, name))
+    for (const name of fs.readdirSync(folder)) {
+      const entry = path.join(folder, name)
+      if (!isMountPoint(entry)) remove(entry)
+    }
   }
   checkAccess(root)
 

@@ -9,7 +9,8 @@ export default async function configure(...args: unknown[]): Promise<NextConfig>
   const projectConfig = await (typeof own === 'function' ? own(...args) : own)
   return {
     ...projectConfig,
-    output: 'export',
+    // An app with server code is built for a server, and guest/next/main.ts then saves its pages.
+    output: process.env.APPKILN_PRERENDER ? undefined : 'export',
     distDir: '.next',
     basePath: process.env.BASE_PATH,
     assetPrefix: process.env.BASE_PATH,

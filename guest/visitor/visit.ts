@@ -31,6 +31,8 @@ export interface Visit {
   errors: PageError[]
   /** The requests for files that the site does not have. */
   missing: PageRequest[]
+  /** The requests that were meant for a server of the app's own, which it does not have here. */
+  serverCalls: URL[]
   external: ExternalRequest[]
   /** The addresses of the app's own pages and scripts that were loaded. */
   scripts: Set<string>
@@ -41,7 +43,7 @@ export interface Visit {
 }
 
 export function emptyVisit(): Visit {
-  return { errors: [], missing: [], external: [], scripts: new Set() }
+  return { errors: [], missing: [], serverCalls: [], external: [], scripts: new Set() }
 }
 
 /** Returns the addresses of the scripts from other hosts that the page had to do without. */

@@ -1,4 +1,6 @@
 // What we add to a project's own Vite configuration, for the full build and the quick one alike.
+import fs from 'node:fs'
+import path from 'node:path'
 import type * as ViteModule from 'vite'
 import { routerBasePlugin } from './routerBase'
 import { sourceMarksPlugin } from './sourceMarks'
@@ -12,12 +14,15 @@ export interface BuildOptions {
   isPreview: boolean
 }
 
-/** The project's folder. */
+/** The app's folder. It is the project's, except in a monorepo. */
 export const root = process.cwd()
 
 /** Imports the project's own Vite, which may be as old as version 3. */
 export async function loadVite(): Promise<Vite> {
-  return (await import(root + '/node_modules/vite/dist/node/index.js')) as Vite
+  const entry = 'node_modules/vite/dist/node/index.js'
+  let folder = root
+  while (folder !== '/' && !fs.existsSync(path.join(folder, entry))) folder = path.dirname(folder)
+  return (await import(path.join(folder, entry))) as Vite
 }
 
 /** Returns the configuration to lay over the project's own. */
@@ -30,7 +35,6 @@ export function buildConfig(vite: Vite, options: BuildOptions): ViteModule.Inlin
   if (base) plugins.push(routerBasePlugin(base))
 
   return {
-    root,
     clearScreen: false,
     base: base + '/',
     plugins,

@@ -6,20 +6,55 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import type { ViteJob } from '../generated/vite'
-import { buildConfig, loadVite, root } from './config'
+import { reportFailedPages } from '../prerender/pages'
+import { buildConfig, loadVite } from './config'
+import { buildReactRouter, FLAVOURS, ToolFailure } from './frameworks/reactRouter'
+import { buildTanStackStart } from './frameworks/tanstack'
 import { describeFailure, type ViteError } from './problems'
 
-const { outDir, isPreview } = JSON.parse(process.argv[2] ?? '') as ViteJob
+const job = JSON.parse(process.argv[2] ?? '') as ViteJob
+const site = path.join(job.outDir, 'site')
+const base = process.env.BASE_PATH ?? ''
 
-fs.rmSync(outDir, { recursive: true, force: true })
-fs.mkdirSync(outDir, { recursive: true })
+/** Makes the other packages of a monorepo importable, as its package manager would. */
+function linkPackages(): void {
+  for (const [link, target] of Object.entries(job.links)) {
+    fs.mkdirSync(path.dirname(link), { recursive: true })
+    fs.symlinkSync(target, link)
+  }
+}
+
+async function build(): Promise<void> {
+  if (job.framework === 'reactRouter' || job.framework === 'remix') {
+    reportFailedPages(job.outDir, await buildReactRouter(FLAVOURS[job.framework], site, base))
+    return
+  }
+
+  const vite = await loadVite()
+  const config = buildConfig(vite, { outDir: site, base, isPreview: job.isPreview })
+  if (job.framework === 'tanStackStart') await buildTanStackStart(vite, config, site)
+  else await vite.build(config)
+}
+
+fs.rmSync(job.outDir, { recursive: true, force: true })
+fs.mkdirSync(job.outDir, { recursive: true })
+
+// Replit's monorepos refuse to load without a port, and want a base path that is not empty.
+if (process.cwd() !== job.projectDir) {
+  Object.assign(process.env, { PORT: '5173', BASE_PATH: base + '/' })
+}
+process.env.NODE_ENV = 'production'
 
 try {
-  const vite = await loadVite()
-  const base = process.env.BASE_PATH ?? ''
-  await vite.build(buildConfig(vite, { outDir: path.join(outDir, 'site'), base, isPreview }))
+  linkPackages()
+  await build()
 } catch (error) {
-  const problems = describeFailure(error as ViteError, root)
-  fs.writeFileSync(path.join(outDir, 'problems.json'), JSON.stringify(problems))
+  if (!(error instanceof ToolFailure)) {
+    const problems = describeFailure(error as ViteError, job.projectDir)
+    fs.writeFileSync(path.join(job.outDir, 'problems.json'), JSON.stringify(problems))
+  }
   process.exitCode = 1
 }
+
+// An app's server code may have started timers.
+process.stdout.write('', () => process.exit())

@@ -84,7 +84,7 @@ impl Sandbox {
     pub async fn reset(&mut self, spec: &Spec) -> Result<(), SandboxError> {
         let mut scratch = vec!["/tmp", "/dev/shm"];
         for mount in &spec.mounts {
-            if let Mount::Scratch(folder) = mount {
+            if let Mount::Scratch(folder) | Mount::Extensible(_, folder) = mount {
                 scratch.push(folder);
             }
         }

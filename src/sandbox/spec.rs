@@ -25,6 +25,9 @@ pub enum Mount {
     Writable(PathBuf, &'static str),
     /// A read-only folder, at the same path that it has on the host.
     InPlace(PathBuf),
+    /// A folder whose entries are read-only, beside which others can be made, up to `disk_mb`.
+    /// Those are deleted between jobs.
+    Extensible(PathBuf, &'static str),
     /// A small empty folder, laid over one in a read-only mount. It is emptied between jobs.
     Scratch(&'static str),
     /// A folder of `disk_mb` that is not emptied between jobs, for a program that stays running.
@@ -49,6 +52,7 @@ impl Mount {
         match self {
             Self::ReadOnly(_, target)
             | Self::Writable(_, target)
+            | Self::Extensible(_, target)
             | Self::Scratch(target)
             | Self::Persistent(target) => Path::new(target),
             Self::InPlace(folder) => folder,

@@ -16,6 +16,8 @@ type PausedRequest = Protocol.Fetch.RequestPausedEvent
 
 /** A 404 from the data API means a missing document, which is no fault of the app. */
 const DATA_PATH = /^\/_data(\/[^.]*)?$/
+/** Matches the paths of API routes, of server functions and of the data of React Router's loaders. */
+const SERVER_PATH = /^\/(api|trpc|_serverFn|\.netlify\/functions)(\/|$)|\.data$/
 
 export class Network {
   /** The visit that requests are recorded in. */
@@ -88,7 +90,8 @@ export class Network {
     const { url, type } = request
     const response = await this.site.fetch({ url, method, headers, body: Buffer.concat(parts) })
     const { status, file, body } = response
-    if (isMissingFile(request, response, this.site.base)) visit.missing.push(request)
+    if (isServerCall(request, response, this.site.base)) visit.serverCalls.push(url)
+    else if (isMissingFile(request, response, this.site.base)) visit.missing.push(request)
 
     if (!Buffer.isBuffer(body)) {
       const relayed = await this.relay.offer(body)
@@ -151,4 +154,17 @@ export function isMissingFile(
   if (status === 404) return !DATA_PATH.test(pathWithinApp(url, base))
   // The router takes an extension that it does not know for part of a route, and sends a page.
   return fallback !== undefined && type !== 'Document' && path.extname(url.pathname) !== ''
+}
+
+/** Returns whether a script asked for something that only server code could answer. */
+export function isServerCall(
+  { url, type }: PageRequest,
+  { status, fallback }: Pick<SiteResponse, 'status' | 'fallback'>,
+  base: string,
+): boolean {
+  const route = pathWithinApp(url, base)
+  if (!['Fetch', 'XHR', 'EventSource'].includes(type) || DATA_PATH.test(route)) return false
+  // Next.js prefetches the target of every link.
+  if (url.searchParams.has('_rsc')) return false
+  return status === 405 || (SERVER_PATH.test(route) && (status === 404 || fallback !== undefined))
 }

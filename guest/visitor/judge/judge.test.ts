@@ -93,3 +93,9 @@ test('a fault that several pages share is listed once, at its gravest', () => {
   }
   expect(findings.map(({ severity }) => severity)).toEqual(['error'])
 })
+
+test("a script of the app's old host is a note, and any other missing script an error", () => {
+  const script = (path: string) => ({ url: new URL(path, origin), type: 'Script' })
+  expect(verdictsOf({ missing: [script('/_vercel/insights/script.js')] })).toEqual([])
+  expect(verdictsOf({ missing: [script('/insights/script.js')] })).toEqual(['error missing_file'])
+})

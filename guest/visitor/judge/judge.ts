@@ -5,13 +5,14 @@ import type { Sources } from '../site/sources'
 import type { ExternalRequest, PageError, Visit } from '../visit'
 import { causeOf } from './causes'
 import { MissingScripts, undefinedName } from './missingScripts'
+import { oldHostOf } from './oldHosts'
 
 /** Matches the errors of a machine with no screen, devices, permissions or user. */
 const HEADLESS_ERROR =
   /WebGL context|WebGPU|Geolocation|NotAllowedError|user (gesture|activation)|device not found|ResizeObserver loop|ServiceWorker/i
 const LOADING_ERROR = /^(NetworkError|NotSupportedError|AbortError)/
 /** After these, React renders the page again and goes on. */
-const HYDRATION_ERROR = /React error #4(18|23|25)\b/
+const HYDRATION_ERROR = /React error #4(18|19|22|23|25)\b/
 /** The resource types without which a page may have nothing to show. */
 const CONTENT_TYPES = ['Script', 'Document', 'Fetch', 'XHR']
 
@@ -29,6 +30,7 @@ export function judge(
   verdict.addExternalHosts()
   for (const error of visit.errors) verdict.addError(error)
   verdict.addMissingFiles()
+  verdict.addServerCalls()
 
   if (visit.page?.errorScreen) verdict.addErrorScreen(visit.page.errorScreen)
   else if (visit.page?.blank) verdict.addBlankPage()
@@ -91,6 +93,13 @@ class Verdict {
       // The browser asks for the first by itself, and Next.js prefetches the second.
       if (path === '/favicon.ico' || url.searchParams.has('_rsc')) continue
 
+      const oldHost = oldHostOf(path)
+      if (oldHost) {
+        const message = `The page loads ${path}, which only ${oldHost} serves. It runs without that.`
+        if (type === 'Script') this.findings.push({ severity: 'info', code: 'old_host', message })
+        continue
+      }
+
       this.findings.push({
         severity: type === 'Script' ? 'error' : 'warning',
         code: 'missing_file',
@@ -98,6 +107,20 @@ class Verdict {
         route: this.route,
       })
     }
+  }
+
+  addServerCalls(): void {
+    const { route } = this
+    const paths = this.visit.serverCalls
+      .map((url) => pathWithinApp(url, this.sources.site.base))
+      .filter((path) => !oldHostOf(path))
+      // A server function's address is a hash, which tells the reader nothing.
+      .map((path) => (path.startsWith('/_serverFn/') ? 'a server function' : path))
+    if (paths.length === 0) return
+
+    const calls = [...new Set(paths)].sort().join(', ')
+    const message = `The page ${route} calls ${calls}, but no server code runs here.`
+    this.findings.push({ severity: 'warning', code: 'server_call', message, route })
   }
 
   addErrorScreen(text: string): void {

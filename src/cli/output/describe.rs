@@ -5,9 +5,9 @@ use std::time::Duration;
 use indicatif::{HumanBytes, HumanDuration};
 
 use crate::protocol::billing::Quote;
-use crate::protocol::ids::{Micros, RunId, now_millis};
+use crate::protocol::ids::{Micros, ProjectId, RunId, now_millis};
 use crate::protocol::log::UsageTotal;
-use crate::protocol::runs::{Problem, Run, Severity};
+use crate::protocol::runs::{Problem, Remedy, Run, Severity};
 use crate::protocol::text::single_line;
 
 /// Returns a run's status, or "stale" for a mirror that has stopped reporting.
@@ -32,6 +32,25 @@ pub fn problem(problem: &Problem) -> String {
         Severity::Info => '·',
     };
     format!("{mark} {problem}")
+}
+
+/// Describes a remedy as a command for the shell.
+pub fn remedy(remedy: &Remedy, project: &ProjectId) -> String {
+    match remedy {
+        Remedy::SetVariables { names } => {
+            let words: Vec<_> = names.iter().map(|name| format!("{name}=VALUE")).collect();
+            format!(
+                "  To fix it: appkiln projects variables {project} {} && appkiln projects rebuild \
+                 {project}",
+                words.join(" ")
+            )
+        }
+        Remedy::AskAgent { prompt } => {
+            // The prompt names the project's files, so the shell must not interpret it.
+            let prompt = single_line(prompt, usize::MAX).replace('\'', "’");
+            format!("  To ask the agent: appkiln build --project {project} '{prompt}'")
+        }
+    }
 }
 
 /// Describes a quote that waits for approval, and the commands that answer it.

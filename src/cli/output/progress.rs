@@ -44,8 +44,20 @@ pub async fn watch_run(client: &Client, id: &RunId) -> Result<FinishedRun> {
     let mut display = ProgressDisplay::new()?;
     let mut events = pin!(client.follow_run(id));
     while let Some(received) = events.try_next().await? {
-        if let Some(body) = received.into_body() {
-            display.show(body, id);
+        let Some(body) = received.into_body() else {
+            continue;
+        };
+        let remedy = match &body {
+            EventBody::Problem(problem) => problem.remedy.clone(),
+            _ => None,
+        };
+        display.show(body, id);
+
+        if let Some(remedy) = remedy {
+            let run: Run = client.get(&["runs", id.as_str()]).await?;
+            if let Some(project) = &run.project_id {
+                display.print(&describe::remedy(&remedy, project));
+            }
         }
     }
     display.spinner.finish_and_clear();

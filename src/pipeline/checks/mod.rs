@@ -4,6 +4,7 @@
 
 mod baseline;
 mod browser;
+mod needs;
 mod static_checks;
 
 use std::time::Instant;
@@ -86,6 +87,7 @@ impl<'a> Pipeline<'a> {
             stage_started: Instant::now(),
         };
         let output = round.run_stages(after).await?;
+        round.list_needs().await?;
 
         let passed = !round.problems.iter().any(Problem::is_error);
         let report = Report {
@@ -232,7 +234,10 @@ impl Round<'_, '_> {
         self.stage_started = started;
 
         let (site, build_problems) = match built {
-            Ok(Ok(site)) => (Some(site), Ok(Vec::new())),
+            Ok(Ok(mut site)) => {
+                let warnings = std::mem::take(&mut site.warnings);
+                (Some(site), Ok(warnings))
+            }
             Ok(Err(problems)) => (None, Ok(problems)),
             Err(error) => (None, Err(error)),
         };
@@ -288,6 +293,7 @@ impl Round<'_, '_> {
         for problem in &mut problems {
             problem.stage = Some(stage);
         }
+        self.explain_errors(stage, &mut problems).await?;
 
         // A preview may keep the faults that it already had. A site may not.
         if self.pipeline.is_for_preview() {

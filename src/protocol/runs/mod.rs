@@ -14,7 +14,7 @@ pub use self::kind::{Operation, RunKind};
 pub use self::mirror::{
     Ending, Labels, Mirror, MirrorSettings, MirrorStatus, MirrorTokens, NewMirror, Verdict,
 };
-pub use self::problem::{Problem, Report, Severity, Stage};
+pub use self::problem::{Problem, Remedy, Report, Severity, Stage};
 pub use self::recording::{
     RecordedCall, RecordedReply, Recording, RecordingError, RecordingHeader,
 };

@@ -54,9 +54,22 @@ pub struct Problem {
     /// Its likely root cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// What the user can do about it in one step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Box<Remedy>>,
     /// True if the app had the problem before the run. Such a problem blocks nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub existing: bool,
+}
+
+/// A way to solve a problem, which a client can offer as a button or a command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Remedy {
+    /// Set these variables of the project, and build it again.
+    SetVariables { names: Vec<String> },
+    /// Send this message to the project's agent.
+    AskAgent { prompt: String },
 }
 
 /// The problems that remain after one round of checks, the most serious first.
@@ -85,6 +98,7 @@ impl Problem {
             route: None,
             snippet: None,
             cause: None,
+            remedy: None,
             existing: false,
         }
     }
@@ -109,6 +123,14 @@ impl Problem {
     pub fn with_cause(self, cause: impl ToString) -> Self {
         Self {
             cause: Some(cause.to_string()),
+            ..self
+        }
+    }
+
+    /// Sets what the user can do about the problem.
+    pub fn with_remedy(self, remedy: Remedy) -> Self {
+        Self {
+            remedy: Some(Box::new(remedy)),
             ..self
         }
     }

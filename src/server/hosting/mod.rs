@@ -10,6 +10,7 @@ mod changes;
 mod data;
 mod deployed;
 pub mod documents;
+mod dynamic_pages;
 mod headers;
 pub mod names;
 mod pages;

@@ -7,6 +7,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::bridge;
+use super::dynamic_pages::{DynamicPage, fill_placeholders};
 use crate::config::Config;
 use crate::files::{Entry, Files, Tree};
 use crate::limits;
@@ -15,10 +16,14 @@ use crate::server::http::error::ApiError;
 use crate::server::http::extract::accepts;
 use crate::server::http::files;
 use crate::store::{AppRow, Store};
-use crate::toolchain::{HASHED_FOLDERS, Template};
+use crate::toolchain::{Framework, HASHED_FOLDERS, Template};
 
 const FRONT_PAGE: &str = "index.html";
 const NOT_FOUND_PAGE: &str = "404.html";
+/// The page for unknown routes, in an app whose front page is rendered ahead of time.
+const SHELL_PAGE: &str = "__spa-fallback.html";
+/// The folders under which an app's scripts call its server code.
+const SERVER_FOLDERS: [&str; 3] = ["api/", "_serverFn/", ".netlify/functions/"];
 const CHUNK_EXTENSIONS: [&str; 3] = [".js", ".mjs", ".css"];
 
 /// A build's output, and how it is being served.
@@ -65,7 +70,7 @@ impl Pages<'_> {
 
         for candidate in [path, index, &format!("{path}.html")] {
             if let Some(entry) = self.output.get(candidate) {
-                return self.serve(candidate, entry, request).await;
+                return self.serve_page(candidate, entry, &[], request).await;
             }
         }
 
@@ -80,7 +85,51 @@ impl Pages<'_> {
             return Ok(no_such_file());
         }
 
+        let is_navigation = wants_page(request) || wants_payload(request);
+        if is_navigation
+            && self
+                .template
+                .is_some_and(|template| template.framework == Framework::Next)
+            && let Some(page) = DynamicPage::find(self.output, path)
+            && let Some(entry) = self.output.get(&page.file)
+        {
+            return self
+                .serve_page(&page.file, entry, &page.values, request)
+                .await;
+        }
+
+        // A script that got the front page would take it for its server's answer.
+        let is_server_call =
+            path.ends_with(".data") || SERVER_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        if is_server_call && !is_navigation {
+            let message = "This app has no server code here.\n";
+            return Ok((StatusCode::NOT_FOUND, message).into_response());
+        }
+
         self.serve_fallback(path, request).await
+    }
+
+    /// Answers with a file, or with its payload if it is a page that a link in a Next.js app leads
+    /// to. `values` replace the placeholders of a [`DynamicPage`].
+    async fn serve_page(
+        &self,
+        path: &str,
+        entry: &Entry,
+        values: &[(String, String)],
+        request: &Parts,
+    ) -> Result<Response, ApiError> {
+        let headers = &request.headers;
+        if wants_payload(request)
+            && let Some(payload_path) = path.strip_suffix("html").map(|stem| format!("{stem}rsc"))
+            && let Some(payload) = self.output.get(&payload_path)
+        {
+            return self
+                .serve_file(&payload_path, payload, false, values, headers)
+                .await;
+        }
+
+        self.serve_file(path, entry, wants_page(request), values, headers)
+            .await
     }
 
     /// Finds a hashed file that an earlier build had. A tab that was opened before the latest build
@@ -114,8 +163,10 @@ impl Pages<'_> {
         let response = if !is_route && let Some(entry) = self.output.get(NOT_FOUND_PAGE) {
             // No condition or range applies to an error.
             let headers = HeaderMap::new();
-            let page = self.serve_file(NOT_FOUND_PAGE, entry, wants_page(request), &headers);
+            let page = self.serve_file(NOT_FOUND_PAGE, entry, wants_page(request), &[], &headers);
             (StatusCode::NOT_FOUND, page.await?).into_response()
+        } else if let Some(entry) = self.output.get(SHELL_PAGE) {
+            self.serve(SHELL_PAGE, entry, request).await?
         } else if let Some(entry) = self.output.get(FRONT_PAGE) {
             self.serve(FRONT_PAGE, entry, request).await?
         } else {
@@ -136,7 +187,7 @@ impl Pages<'_> {
         entry: &Entry,
         request: &Parts,
     ) -> Result<Response, ApiError> {
-        self.serve_file(path, entry, wants_page(request), &request.headers)
+        self.serve_file(path, entry, wants_page(request), &[], &request.headers)
             .await
     }
 
@@ -146,6 +197,7 @@ impl Pages<'_> {
         path: &str,
         entry: &Entry,
         is_page_load: bool,
+        values: &[(String, String)],
         headers: &HeaderMap,
     ) -> Result<Response, ApiError> {
         // A build leaves secrets out, but it may be older than the rule that knows its secret.
@@ -162,10 +214,11 @@ impl Pages<'_> {
         let is_moved = is_text && self.base != self.built_base;
         let is_bridged = self.has_bridge && is_page_load && content_type.starts_with("text/html");
 
-        let response = if is_bridged || is_moved {
+        let response = if is_bridged || is_moved || !values.is_empty() {
             let variant = if is_bridged { "bridged" } else { "moved" };
             let tag = format!("{}-{variant}", entry.hash.as_str());
-            files::serve_bytes(path, &tag, headers, self.rewrite(entry, is_bridged)).await?
+            let bytes = self.rewrite(entry, is_bridged, values);
+            files::serve_bytes(path, &tag, headers, bytes).await?
         } else {
             files::serve_compressed(self.files, path, entry, headers).await?
         };
@@ -178,9 +231,19 @@ impl Pages<'_> {
         Ok((caching, Extension(ServedFile(path.to_owned())), response).into_response())
     }
 
-    /// Returns a text file with the present base path in it and, if asked, the editor's bridge.
-    async fn rewrite(&self, entry: &Entry, add_bridge: bool) -> Result<Bytes, ApiError> {
+    /// Returns a text file with the present base path and `values` in it and, if asked, the
+    /// editor's bridge.
+    async fn rewrite(
+        &self,
+        entry: &Entry,
+        add_bridge: bool,
+        values: &[(String, String)],
+    ) -> Result<Bytes, ApiError> {
         let mut bytes = self.files.get(&entry.hash).await?;
+
+        if !values.is_empty() {
+            bytes = fill_placeholders(&String::from_utf8_lossy(&bytes), values).into();
+        }
 
         // A preview's name is random, so it appears in a file only as the base path.
         if self.base != self.built_base
@@ -198,6 +261,12 @@ impl Pages<'_> {
 /// Returns whether a browser is loading a page, as opposed to something that a page uses.
 pub fn wants_page(request: &Parts) -> bool {
     accepts(&request.headers, "text/html")
+}
+
+/// Returns whether Next.js's router asks for a page's payload, to show it without a page load.
+fn wants_payload(request: &Parts) -> bool {
+    let query = request.uri.query().unwrap_or_default();
+    !wants_page(request) && query.split('&').any(|pair| pair.starts_with("_rsc"))
 }
 
 /// Adds the slash that a folder's page needs for its relative links.

@@ -158,6 +158,11 @@ fn serve_range(bytes: Bytes, range: &ParsedRanges) -> Response {
 
 /// Returns the `Content-Type` for a file's name. Text is declared to be UTF-8.
 pub fn content_type(path: &str) -> String {
+    // Next.js takes a page's payload only with this type.
+    if path.ends_with(".rsc") {
+        return "text/x-component".to_owned();
+    }
+
     match mime_guess::from_path(path).first_raw() {
         Some("application/javascript") => "text/javascript; charset=utf-8".to_owned(),
         Some(text) if text.starts_with("text/") => format!("{text}; charset=utf-8"),

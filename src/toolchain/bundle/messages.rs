@@ -1,8 +1,12 @@
-//! The messages between the server and the programs `guest/bundler` and `guest/vite`.
+//! The messages between the server and the programs `guest/bundler`, `guest/vite` and
+//! `guest/next`.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::projects::Variables;
+use crate::toolchain::packages::manifest::ViteFramework;
 
 /// Asks the bundler for a quick build of the project in its working folder. The answer is whether
 /// it made one.
@@ -31,6 +35,21 @@ pub struct ViteJob {
     pub out_dir: String,
     /// Whether to mark each element with its place in the source, for the editor.
     pub is_preview: bool,
+    /// The project's folder. In a monorepo, the working folder is one inside it.
+    pub project_dir: String,
+    pub framework: Option<ViteFramework>,
+    /// The symbolic links to make first, each with its target.
+    #[cfg_attr(test, ts(type = "Record<string, string>"))]
+    pub links: BTreeMap<String, String>,
+}
+
+/// A page that the app's server code could not render while the app was built.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct FailedPage {
+    pub route: String,
+    /// The message of its error.
+    pub reason: String,
 }
 
 /// An error that a build tool reported.
@@ -53,7 +72,12 @@ mod tests {
             .declare::<BundlerJob>()
             .assert_current();
 
+        Declarations::new("prerender")
+            .declare::<FailedPage>()
+            .assert_current();
+
         Declarations::new("vite")
+            .declare::<ViteFramework>()
             .declare::<ViteJob>()
             .declare::<BuildProblem>()
             .assert_current();

@@ -45,6 +45,8 @@ pub struct BuiltSite {
     pub source_maps: Vec<(ProjectPath, Bytes)>,
     /// Whether the quick build made it.
     pub is_quick: bool,
+    /// A warning for the pages that could not be rendered, if there were any.
+    pub warnings: Vec<Problem>,
 }
 
 impl Toolchain {
@@ -76,8 +78,11 @@ impl Toolchain {
         let sandbox = workspace.sandbox();
         match self.run_build_tool(sandbox, target, &tree, output).await? {
             Ok(folder) => {
-                self.collect_site(sandbox, folder, &tree, target.template)
-                    .await
+                let failed_pages = tools::read_failed_pages(sandbox).await;
+                let site = self
+                    .collect_site(sandbox, folder, &tree, target.template)
+                    .await?;
+                Ok(site.and_then(|site| problems::check_pages(site, &failed_pages)))
             }
             Err(reported) if reported.is_empty() => Err(BuildError::Project(
                 "the build crashed, perhaps for want of memory".into(),

@@ -51,7 +51,7 @@ impl Toolchain {
             files,
             source: source.clone(),
             source_maps: maps,
-            is_quick: false,
+            ..BuiltSite::default()
         };
         Ok(problems::check_output(site, &output.skipped))
     }

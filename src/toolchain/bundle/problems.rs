@@ -1,14 +1,23 @@
 //! Turns what went wrong in a build into the problems that a run reports.
 
 use super::BuiltSite;
-use super::messages::BuildProblem;
+use super::messages::{BuildProblem, FailedPage};
 use crate::limits;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::shorten;
+use crate::protocol::text::{shorten, single_line};
 use crate::toolchain::checks::findings::likely_cause;
+use crate::toolchain::checks::needs::port_request;
+
+/// How many of the pages that could not be rendered are named.
+const LISTED_PAGES: usize = 10;
+const REASON_CHARS: usize = 200;
 
 /// Pairs of a text in a build tool's message and the likely cause. The last matches any message.
-const CAUSES: [(&str, &str); 10] = [
+const CAUSES: [(&str, &str); 11] = [
+    (
+        "ead-only file system",
+        "The build changes an installed package. Those are read-only here.",
+    ),
     (
         "force-static",
         "In a static export, this file needs: export const dynamic = 'force-static'",
@@ -79,4 +88,74 @@ pub fn check_output(site: BuiltSite, skipped: &[String]) -> Result<BuiltSite, Ve
         return Err(problems);
     }
     Ok(site)
+}
+
+/// Reports the pages that the app's server code could not render. Only the front page is an error.
+pub fn check_pages(mut site: BuiltSite, failed: &[FailedPage]) -> Result<BuiltSite, Vec<Problem>> {
+    if let Some(front_page) = failed.iter().find(|page| page.route == "/") {
+        let problem = unrendered(Severity::Error, &[front_page])
+            .with_cause("It needs a database, a secret or the network, or its code throws.");
+        return Err(vec![problem]);
+    }
+
+    if !failed.is_empty() {
+        let pages: Vec<_> = failed.iter().collect();
+        site.warnings.push(unrendered(Severity::Warning, &pages));
+    }
+    Ok(site)
+}
+
+/// Names the pages on the message's first line, and gives each one's error on a line below.
+fn unrendered(severity: Severity, pages: &[&FailedPage]) -> Problem {
+    let mut routes = Vec::new();
+    let mut reasons = String::new();
+    for page in pages.iter().take(LISTED_PAGES) {
+        let route = single_line(&page.route, REASON_CHARS);
+        reasons += &format!("\n{route}: {}", single_line(&page.reason, REASON_CHARS));
+        routes.push(route);
+    }
+
+    let mut routes = routes.join(", ");
+    if pages.len() > LISTED_PAGES {
+        routes += &format!(" and {} more", pages.len() - LISTED_PAGES);
+    }
+
+    let message =
+        format!("These pages need a server, and could not be rendered: {routes}{reasons}");
+    let remedy = port_request(&format!("the server code of the pages {routes}"));
+    Problem::new(severity, "server_page", message).with_remedy(remedy)
+}
+
+/// Finds the first error in what a build tool printed, and leaves out the frames of its libraries.
+pub fn parse_printed_error(printed: &str) -> Option<BuildProblem> {
+    let is_foreign_frame =
+        |line: &str| line.trim_start().starts_with("at ") && !line.contains("(src/");
+    let starts_error = |line: &str| {
+        let line = line.to_lowercase();
+        line.contains("error") || line.contains("failed to compile")
+    };
+    let lines: Vec<_> = printed
+        .lines()
+        .skip_while(|line| !starts_error(line))
+        .filter(|line| !line.trim().is_empty() && !is_foreign_frame(line))
+        .collect();
+    if lines.is_empty() {
+        return None;
+    }
+
+    let message = lines.join("\n");
+    let (path, line) = message.split([' ', '\n']).find_map(parse_place).unzip();
+    Some(BuildProblem {
+        message,
+        path,
+        line,
+    })
+}
+
+/// Parses a word such as `./src/app/page.tsx:3:7` into its path and its line.
+fn parse_place(word: &str) -> Option<(String, u32)> {
+    let mut parts = word.trim_start_matches(['(', '.', '/']).split(':');
+    let path = parts.next()?;
+    let line = parts.next()?.parse().ok()?;
+    path.starts_with("src/").then(|| (path.to_owned(), line))
 }

@@ -1,14 +1,18 @@
 //! Runs a project's own build tool in its sandbox: Vite, Next.js, or its `build` script.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::messages::{BuildProblem, ViteJob};
+use super::messages::{BuildProblem, FailedPage, ViteJob};
+use super::problems::parse_printed_error;
 use crate::files::Tree;
 use crate::protocol::sites::BuildPurpose;
 use crate::protocol::text::{tail, to_json};
 use crate::sandbox::Sandbox;
+use crate::toolchain::packages::manifest;
+use crate::toolchain::packages::monorepo::Monorepo;
 use crate::toolchain::templates::Framework;
 use crate::toolchain::workspace::transfer::PROJECT_DIR;
 use crate::toolchain::{BuildError, BuildTarget, OutputSink, Toolchain};
@@ -16,10 +20,15 @@ use crate::{config, limits};
 
 const VITE_PROGRAM: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/vite.js"));
 const VITE_PROGRAM_PATH: &str = "/tmp/builder.mjs";
+/// Where our programs leave a site, in `site`, and their reports.
+pub const OUT_DIR: &str = "/tmp/out";
+pub const OUT_SITE: &str = "/tmp/out/site";
 const SCRIPT_PATH: &str = "PATH=/app/node_modules/.bin:/opt/node/bin:/usr/bin:/bin";
 /// The folders in which a `build` script may leave its site.
-const SCRIPT_OUTPUTS: [&str; 6] = [
+const SCRIPT_OUTPUTS: [&str; 8] = [
     "/app/dist",
+    "/app/dist/public",
+    "/app/dist/client",
     "/app/out",
     "/app/build",
     "/app/build/client",
@@ -37,6 +46,8 @@ pub struct BuildTool<'a> {
     pub printed: String,
     /// The start of every command, which sets the project's variables.
     env_command: Vec<String>,
+    /// The folder in which commands run.
+    folder: String,
     timeout: Duration,
     output: OutputSink<'a>,
 }
@@ -60,44 +71,99 @@ impl Toolchain {
             sandbox,
             printed: String::new(),
             env_command,
+            folder: PROJECT_DIR.to_owned(),
             timeout: config::seconds(self.config.sandbox.build_seconds),
             output,
         };
         match target.template.framework {
-            Framework::Next => tool.run_next(tree, target.template.imported).await,
+            Framework::Next if target.template.imported => {
+                let sources = self.read_sources(tree).await?;
+                tool.run_imported_next(tree, &sources).await
+            }
+            Framework::Next => tool.run_next(tree).await,
             Framework::Script => {
                 let manifest = Value::from(self.read_manifest(tree).await?);
                 let script = manifest["scripts"]["build"].as_str().unwrap_or("false");
                 tool.run_script(script).await
             }
-            _ => tool.run_vite(settings.purpose).await,
+            _ => {
+                let (folder, job) = self.plan_vite_build(target, tree).await?;
+                tool.folder = folder;
+                tool.run_vite(&job).await
+            }
         }
+    }
+
+    /// Returns the folder of the project's Vite app, and the job that builds it.
+    async fn plan_vite_build(
+        &self,
+        target: BuildTarget<'_>,
+        tree: &Tree,
+    ) -> Result<(String, ViteJob), BuildError> {
+        let mut job = ViteJob {
+            out_dir: OUT_DIR.to_owned(),
+            is_preview: target.settings.purpose == BuildPurpose::Preview,
+            project_dir: PROJECT_DIR.to_owned(),
+            framework: None,
+            links: BTreeMap::new(),
+        };
+        if !target.template.imported {
+            return Ok((PROJECT_DIR.to_owned(), job));
+        }
+
+        let root = self.read_manifest(tree).await?;
+        let Some(monorepo) = Monorepo::find(&self.files, tree, &root).await? else {
+            job.framework = manifest::vite_framework(&root);
+            return Ok((PROJECT_DIR.to_owned(), job));
+        };
+
+        let absolute = |path: &str| format!("{PROJECT_DIR}/{path}");
+        job.framework = monorepo.framework;
+        for (link, folder) in &monorepo.links {
+            job.links.insert(absolute(link), absolute(folder));
+        }
+        Ok((absolute(&monorepo.app_folder), job))
     }
 }
 
+/// Returns the pages that a build has reported as failed. Most builds leave no such report.
+pub async fn read_failed_pages(sandbox: &mut Sandbox) -> Vec<FailedPage> {
+    let report = sandbox.read_file("/tmp/out/failed-pages.json").await;
+    serde_json::from_slice(&report.unwrap_or_default()).unwrap_or_default()
+}
+
 impl BuildTool<'_> {
-    async fn run_vite(&mut self, purpose: BuildPurpose) -> Result<ToolResult, BuildError> {
+    async fn run_vite(&mut self, job: &ViteJob) -> Result<ToolResult, BuildError> {
         self.sandbox
             .write_file(VITE_PROGRAM_PATH, VITE_PROGRAM.as_bytes())
             .await?;
 
-        let job = to_json(&ViteJob {
-            out_dir: "/tmp/out".to_owned(),
-            is_preview: purpose == BuildPurpose::Preview,
-        });
-        if self.run(&["node", VITE_PROGRAM_PATH, &job]).await? {
-            return Ok(Ok("/tmp/out/site"));
+        if self
+            .run(&["node", VITE_PROGRAM_PATH, &to_json(job)])
+            .await?
+        {
+            return Ok(Ok(OUT_SITE));
         }
 
-        // A build that crashed has left no report.
+        // A build that crashed has left no report, and neither has a framework's own command.
         let report = self.sandbox.read_file("/tmp/out/problems.json").await;
-        let problems = serde_json::from_slice(&report.unwrap_or_default());
-        Ok(Err(problems.unwrap_or_default()))
+        let mut problems: Vec<_> =
+            serde_json::from_slice(&report.unwrap_or_default()).unwrap_or_default();
+        if problems.is_empty() && job.framework.is_some() {
+            problems.extend(parse_printed_error(&self.printed));
+        }
+        Ok(Err(problems))
     }
 
     async fn run_script(&mut self, script: &str) -> Result<ToolResult, BuildError> {
         if !self.run(&[SCRIPT_PATH, "sh", "-c", script]).await? {
-            let last_output = tail(&self.printed, limits::PROBLEM_CHARS / 2);
+            let lines: Vec<_> = self
+                .printed
+                .lines()
+                .filter(|line| !line.trim_start().starts_with("at "))
+                .collect();
+            let without_frames = lines.join("\n");
+            let last_output = tail(&without_frames, limits::PROBLEM_CHARS / 2);
             return Ok(failure(format!("The build script failed.\n{last_output}")));
         }
 
@@ -125,7 +191,7 @@ impl BuildTool<'_> {
         };
         let exit = self
             .sandbox
-            .run(&argv, PROJECT_DIR, self.timeout, &mut on_output)
+            .run(&argv, &self.folder, self.timeout, &mut on_output)
             .await?;
         Ok(exit.code == Some(0))
     }

@@ -9,7 +9,7 @@ use std::{fs, io};
 use self::temp::LockedTempDir;
 use crate::sandbox::Engine;
 
-/// Holds the pinned release of pnpm.
+/// Holds the pinned release of pnpm, and the hosts file of sandboxes.
 pub const BIN: &str = "packages/bin";
 /// Holds pnpm's store, and a temporary folder for each install that is under way.
 pub const WORK: &str = "packages/work";
@@ -17,6 +17,8 @@ pub const WORK: &str = "packages/work";
 pub const TREES: &str = "packages/trees";
 /// Holds a temporary folder for each socket.
 pub const SOCKETS: &str = "packages/sockets";
+
+const HOSTS: &[u8] = b"127.0.0.1 localhost\n";
 
 /// Creates one of the folders above, and lets sandboxes use it. Call it before each use, since the
 /// cache may be deleted under a running server.
@@ -35,4 +37,15 @@ pub fn create_temp_dir(engine: &dyn Engine, parent: &Path) -> io::Result<LockedT
     let folder = LockedTempDir::new(parent)?;
     engine.grant_access(folder.path())?;
     Ok(folder)
+}
+
+/// Returns the path of a hosts file that names only `localhost`. The machine's own may name others.
+pub fn hosts_file(engine: &dyn Engine, cache: &Path) -> io::Result<PathBuf> {
+    let path = create_shared_dir(engine, cache, BIN)?.join("hosts");
+    if fs::read(&path).unwrap_or_default() != HOSTS {
+        fs::write(&path, HOSTS)?;
+        engine.grant_access(&path)?;
+    }
+
+    Ok(path)
 }

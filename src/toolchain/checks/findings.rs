@@ -82,7 +82,12 @@ pub fn likely_cause(message: &str, causes: &[(&str, &str)]) -> Option<String> {
 /// Sorts problems with the most severe first, and replaces those past the limit with their count.
 pub fn cap_problems(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by_key(|problem| {
-        Reverse((problem.is_error(), problem.needs_repair(), problem.severity))
+        Reverse((
+            problem.is_error(),
+            problem.remedy.is_some(),
+            problem.needs_repair(),
+            problem.severity,
+        ))
     });
 
     let omitted = problems.len().saturating_sub(limits::PROBLEMS_PER_CHECK);

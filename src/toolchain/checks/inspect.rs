@@ -48,7 +48,8 @@ impl Toolchain {
             target.template.framework,
             Framework::Plain | Framework::Vite
         );
-        if needs_index && tree.get("index.html").is_none() {
+        // An imported configuration may keep its page elsewhere, or have a framework make it.
+        if needs_index && !target.template.imported && tree.get("index.html").is_none() {
             return Ok(Inspection::incomplete(rules_problem, missing_index()));
         }
 

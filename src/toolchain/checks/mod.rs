@@ -4,4 +4,5 @@ pub mod browser;
 pub mod findings;
 pub mod inspect;
 mod messages;
+pub mod needs;
 pub mod types;

@@ -19,6 +19,9 @@ const CHECKER: Program<CheckerJob, CheckerAnswer> = guest!("checker");
 /// references in the second.
 const TSCONFIGS: [&str; 2] = ["tsconfig.app.json", "tsconfig.json"];
 
+/// Writes the types that the routes of React Router's framework mode import.
+const ROUTE_TYPEGEN: [&str; 2] = ["node_modules/.bin/react-router", "typegen"];
+
 /// Parts of error messages, each with the likely cause. The last matches any message.
 const CAUSES: [(&str, &str); 7] = [
     (
@@ -136,6 +139,14 @@ impl Toolchain {
 
         let timeout = config::seconds(self.config.sandbox.build_seconds);
         let mut workspace = self.open_workspace(target, Role::Project, tree).await?;
+        if manifest::declares(&self.read_manifest(tree).await?, "@react-router/dev") {
+            // If it fails, the compiler says which types are missing.
+            let sandbox = workspace.sandbox();
+            let _ = sandbox
+                .run(&ROUTE_TYPEGEN, PROJECT_DIR, timeout, &mut |_| {})
+                .await;
+        }
+
         let mut output = String::new();
         let exit = workspace
             .sandbox()

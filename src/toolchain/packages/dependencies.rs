@@ -6,6 +6,7 @@
 use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value};
 
+use super::layout;
 use super::manifest::{self, Dependency, Manifest, PACKAGE_JSON, SECTIONS, declares, section_of};
 use super::registry::ResolvedRange;
 use crate::files::Tree;
@@ -16,6 +17,15 @@ use crate::toolchain::{BuildError, Template, Toolchain};
 /// The fields that an agent may set, apart from packages. Others, such as `scripts`, belong to the
 /// toolchain or to a person.
 const DESCRIPTIVE_FIELDS: [&str; 3] = ["name", "version", "description"];
+/// The fields that a lock file depends on.
+const LOCKED_FIELDS: [&str; 6] = [
+    "dependencies",
+    "devDependencies",
+    "optionalDependencies",
+    "overrides",
+    "resolutions",
+    "pnpm",
+];
 const PARALLEL_LOOKUPS: usize = 8;
 
 /// Who wrote a `package.json`.
@@ -50,8 +60,38 @@ impl Toolchain {
                 range: range.to_owned(),
             }
         });
-        self.add_dependencies(template, tree, manifest, requested.collect())
-            .await
+        let mut problems = self
+            .add_dependencies(template, tree, manifest.clone(), requested.collect())
+            .await?;
+
+        if template.imported {
+            problems.extend(self.sync_lock_files(&manifest, tree).await?);
+        }
+        Ok(problems)
+    }
+
+    /// Updates an imported project's lock files, if its packages differ from those of `before`.
+    async fn sync_lock_files(
+        &self,
+        before: &Manifest,
+        tree: &mut Tree,
+    ) -> Result<Vec<Problem>, BuildError> {
+        let after = self.read_manifest(tree).await?;
+        let is_unchanged = LOCKED_FIELDS
+            .iter()
+            .all(|field| before.get(*field) == after.get(*field));
+
+        // It is for the install to say what is wrong with package.json.
+        if is_unchanged || manifest::validate(&after).is_err() {
+            return Ok(Vec::new());
+        }
+        self.update_lock_files(tree).await
+    }
+
+    /// Returns a manifest as JSON, in the layout of the package.json that `tree` has.
+    async fn lay_out(&self, tree: &Tree, manifest: &Manifest) -> Result<Vec<u8>, BuildError> {
+        let original = self.files.read_text(tree, PACKAGE_JSON).await?;
+        Ok(layout::json_like(&original.unwrap_or_default(), manifest).into_bytes())
     }
 
     /// Merges a proposed `package.json` into `tree`, and returns a problem for each way in which
@@ -67,9 +107,13 @@ impl Toolchain {
         let proposed = manifest::parse(proposed_bytes)?;
         if template.imported {
             // The toolchain is the project's own, and the install checks its packages.
-            self.write_package_json(tree, proposed_bytes.to_vec())
-                .await?;
-            return Ok(Vec::new());
+            let before = self.read_manifest(tree).await.unwrap_or_default();
+            let bytes = match author {
+                Author::Agent => self.lay_out(tree, &proposed).await?,
+                Author::Person => proposed_bytes.to_vec(),
+            };
+            self.write_package_json(tree, bytes).await?;
+            return self.sync_lock_files(&before, tree).await;
         }
 
         let mut merged = merge_fields(self.read_manifest(tree).await?, &proposed, author);
@@ -179,8 +223,8 @@ impl Toolchain {
             }
         }
 
-        let text = format!("{:#}\n", Value::Object(manifest));
-        self.write_package_json(tree, text.into_bytes()).await?;
+        let bytes = self.lay_out(tree, &manifest).await?;
+        self.write_package_json(tree, bytes).await?;
         Ok(problems)
     }
 

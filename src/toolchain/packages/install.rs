@@ -16,6 +16,7 @@ use super::{PACKAGE_JSON, pnpm, registry_proxy};
 use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
+use crate::protocol::text::to_json;
 use crate::sandbox::{Mount, Sandbox, SandboxError, Spec};
 use crate::toolchain::cache::socket::HostSocket;
 use crate::toolchain::cache::{
@@ -24,15 +25,9 @@ use crate::toolchain::cache::{
 use crate::toolchain::{BuildError, OutputSink, Template, Toolchain};
 use crate::{config, limits};
 
-/// The folders in `node_modules` that build tools write to. An install creates them, so that a
-/// project's sandbox can lay scratch folders over them. Our own templates need only the first.
-pub(crate) const TOOL_CACHE_FOLDERS: [&str; 5] = [
-    "/app/node_modules/.vite-temp",
-    "/app/node_modules/.vite",
-    "/app/node_modules/.tmp",
-    "/app/node_modules/.cache",
-    "/app/node_modules/.astro",
-];
+/// The folder in `node_modules` that Vite writes to. An install creates it, so that a project's
+/// sandbox can lay a scratch folder over it.
+pub(crate) const VITE_TEMP_FOLDER: &str = "/app/node_modules/.vite-temp";
 
 /// The pause after a first failed attempt. Each later one is longer by as much.
 const RETRY_DELAY: Duration = Duration::from_millis(500);
@@ -69,6 +64,10 @@ impl Toolchain {
             Err(error) => return Err(error),
         };
 
+        Ok(self.find_in_cache(&input))
+    }
+
+    fn find_in_cache(&self, input: &InstallInput) -> Option<PathBuf> {
         let folder = self.install_folder(&input.cache_key());
         if let Ok(handle) = File::open(&folder) {
             // At worst it is evicted early.
@@ -76,7 +75,22 @@ impl Toolchain {
         }
 
         let node_modules = folder.join("node_modules");
-        Ok(node_modules.is_dir().then_some(node_modules))
+        node_modules.is_dir().then_some(node_modules)
+    }
+
+    /// Returns a `node_modules` that holds one package, which is installed first if need be.
+    pub(super) async fn install_tool(
+        &self,
+        package: &str,
+        version: &str,
+    ) -> Result<PathBuf, BuildError> {
+        let input = InstallInput::for_tool(package, version);
+        if let Some(node_modules) = self.find_in_cache(&input) {
+            return Ok(node_modules);
+        }
+
+        self.install_with_retries(&input, &mut |_| {}).await?;
+        Ok(self.install_folder(&input.cache_key()).join("node_modules"))
     }
 
     /// Makes sure that the cache has the project's packages. Also updates the lock file in `tree`,
@@ -203,7 +217,7 @@ impl Toolchain {
     }
 
     /// Returns the folder in the cache that holds, or would hold, the install with this key.
-    fn install_folder(&self, key: &Digest) -> PathBuf {
+    pub(super) fn install_folder(&self, key: &Digest) -> PathBuf {
         self.cache.join(TREES).join(key.as_str())
     }
 }
@@ -244,7 +258,11 @@ async fn run_pnpm(
     commands.push(pnpm::install_command());
 
     let mut log = String::new();
-    for argv in commands {
+    for mut argv in commands {
+        if !input.overrides.is_empty() {
+            argv.push(format!("--config.overrides={}", to_json(&input.overrides)));
+        }
+
         let mut on_output = |text: &str| {
             log.push_str(text);
             output(text);
@@ -255,8 +273,7 @@ async fn run_pnpm(
         }
     }
 
-    let mut mkdir = vec!["mkdir", "-p"];
-    mkdir.extend(TOOL_CACHE_FOLDERS.map(|folder| folder.trim_start_matches("/app/")));
+    let mkdir = ["mkdir", "-p", VITE_TEMP_FOLDER.trim_start_matches("/app/")];
     sandbox.run(&mkdir, cwd, timeout, &mut |_| {}).await?;
 
     let lock_file = sandbox.read_file(&lock_path).await?.into();

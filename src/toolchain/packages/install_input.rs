@@ -1,5 +1,6 @@
 //! The input of an install, from which its key in the cache is derived.
 
+use std::collections::BTreeMap;
 use std::env::consts::ARCH;
 
 use bytes::Bytes;
@@ -7,15 +8,20 @@ use serde_json::{Value, json};
 
 use super::lockfile::{FORMATS, LockFileFormat, PNPM_LOCK};
 use super::manifest::{self, Manifest, SECTIONS};
+use super::monorepo::{Monorepo, PNPM_SETTINGS};
+use super::overrides::Overrides;
 use super::pnpm;
 use crate::files::{Files, Tree};
 use crate::protocol::ids::Digest;
-use crate::toolchain::{BuildError, Template};
+use crate::protocol::text::to_json;
+use crate::toolchain::{BuildError, Framework, Template};
 
 /// All that an install sees of a project.
 pub struct InstallInput {
     /// A `package.json` that holds the project's dependencies and nothing else.
     pub package_json: String,
+    /// The versions that an imported project forces on its indirect dependencies.
+    pub overrides: BTreeMap<String, String>,
     /// The project's lock file, which is empty if it has none.
     pub lock_file: Bytes,
     /// The format of an imported project's lock file, from which only versions are read. The lock
@@ -29,8 +35,22 @@ impl InstallInput {
         files: &Files,
         template: &Template,
         tree: &Tree,
-        manifest: Manifest,
+        mut manifest: Manifest,
     ) -> Result<Self, BuildError> {
+        let mut overrides = BTreeMap::new();
+        if template.imported {
+            let settings = files.read_text(tree, PNPM_SETTINGS).await?;
+            overrides = Overrides::read(&manifest, &settings.unwrap_or_default()).ranges;
+            manifest::check_count(overrides.len())?;
+
+            if template.framework == Framework::Vite
+                && let Some(monorepo) = Monorepo::find(files, tree, &manifest).await?
+            {
+                manifest.clear();
+                manifest.insert(SECTIONS[0].to_owned(), monorepo.dependencies.into());
+            }
+        }
+
         manifest::validate(&manifest)
             .map_err(|error| BuildError::Project(format!("in package.json, {error}")))?;
 
@@ -41,7 +61,19 @@ impl InstallInput {
             package_json: dependencies_only(manifest).to_string(),
             lock_file: files.read(tree, lock_path).await?.unwrap_or_default(),
             imported_format,
+            overrides,
         })
+    }
+
+    /// Returns the input that installs one of our own tools. Like an imported project, it has the
+    /// same key before and after.
+    pub fn for_tool(package: &str, version: &str) -> Self {
+        Self {
+            package_json: json!({"name": "tool", "dependencies": {package: version}}).to_string(),
+            overrides: BTreeMap::new(),
+            lock_file: Bytes::new(),
+            imported_format: Some(&FORMATS[0]),
+        }
     }
 
     /// Returns the key under which the cache would hold an install of this input.
@@ -66,6 +98,11 @@ impl InstallInput {
             parts.push(format.package_pattern.as_bytes());
         }
         parts.extend([pnpm::VERSION, ARCH, &self.package_json].map(str::as_bytes));
+        // They come before the lock file, so that no lock file can spell them.
+        let overrides = to_json(&self.overrides);
+        if !self.overrides.is_empty() {
+            parts.insert(0, overrides.as_bytes());
+        }
         parts.push(lock_file);
 
         Digest::of(parts.join(&0))

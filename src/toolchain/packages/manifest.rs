@@ -1,5 +1,6 @@
 //! Reads a project's manifest, `package.json`, and checks the dependencies that it declares.
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::registry::check_dependency;
@@ -21,6 +22,16 @@ pub struct Dependency {
     pub name: String,
     /// A version range, a tag, or nothing for the latest version.
     pub range: String,
+}
+
+/// A framework that builds with Vite, and has a server in place of an index.html.
+#[derive(Clone, Copy, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum ViteFramework {
+    TanStackStart,
+    ReactRouter,
+    Remix,
 }
 
 impl Toolchain {
@@ -70,6 +81,29 @@ pub fn declares(manifest: &Manifest, name: &str) -> bool {
     section_of(manifest, name).is_some()
 }
 
+/// Returns the framework on top of Vite that a manifest declares, if it is one that we can build.
+pub fn vite_framework(manifest: &Manifest) -> Option<ViteFramework> {
+    [
+        ("@tanstack/react-start", ViteFramework::TanStackStart),
+        ("@react-router/dev", ViteFramework::ReactRouter),
+        ("@remix-run/dev", ViteFramework::Remix),
+    ]
+    .into_iter()
+    .find(|(package, _)| declares(manifest, package))
+    .map(|(_, framework)| framework)
+}
+
+/// Returns whether a manifest is that of an app which Vite builds. `folder` is the prefix of its
+/// files' paths.
+pub fn is_vite_app(manifest: &Manifest, tree: &Tree, folder: &str) -> bool {
+    let has = |path: &str| tree.get(&format!("{folder}{path}")).is_some();
+    // Replit keeps the page in `client`, and the configuration that says so above it.
+    let has_client = has("client/index.html") && (has("vite.config.ts") || has("vite.config.js"));
+
+    declares(manifest, "vite")
+        && (has("index.html") || has_client || vite_framework(manifest).is_some())
+}
+
 /// Checks that a manifest declares only packages of the registry, and not too many.
 ///
 /// Packages that are added one by one are checked then, but a manifest may also be imported whole.
@@ -78,16 +112,21 @@ pub fn validate(manifest: &Manifest) -> Result<(), BuildError> {
     check_count(dependencies.len())?;
 
     for Dependency { name, range, .. } in &dependencies {
-        if let Some(alias) = range.strip_prefix("npm:") {
-            let (real_name, real_range) = split_spec(alias);
-            check_dependency(name, "")?;
-            check_dependency(real_name, real_range)?;
-        } else {
-            check_dependency(name, range)?;
-        }
+        check_range(name, range)?;
     }
 
     Ok(())
+}
+
+/// Checks that a package and its range, which may be an alias, name something in the registry.
+pub fn check_range(name: &str, range: &str) -> Result<(), BuildError> {
+    let Some(alias) = range.strip_prefix("npm:") else {
+        return check_dependency(name, range);
+    };
+
+    let (real_name, real_range) = split_spec(alias);
+    check_dependency(name, "")?;
+    check_dependency(real_name, real_range)
 }
 
 /// Checks a number of dependencies against the limit for one project.

@@ -4,17 +4,12 @@ use serde_json::Value;
 
 use super::{Template, is_toolchain_file};
 use crate::files::{Entry, Files, FilesError, Tree};
+use crate::limits;
 use crate::protocol::projects::{ProjectPath, TEMPLATE_NAMES};
+use crate::protocol::text::excerpt;
 use crate::toolchain::packages::manifest::{self, Manifest, PACKAGE_JSON, SECTIONS};
-
-/// The fields of package.json that installs ignore.
-const IGNORED_FIELDS: [&str; 5] = [
-    "overrides",
-    "resolutions",
-    "optionalDependencies",
-    "workspaces",
-    "pnpm",
-];
+use crate::toolchain::packages::monorepo::{Monorepo, PNPM_SETTINGS};
+use crate::toolchain::packages::overrides::Overrides;
 
 /// Everything that decides how a tree is installed and built.
 #[derive(PartialEq)]
@@ -51,47 +46,70 @@ pub async fn detect_template(
     }
 
     let name = match files.read(tree, PACKAGE_JSON).await? {
-        Some(package_json) => template_name_for(&package_json, tree),
+        Some(package_json) => template_name_for(files, &package_json, tree).await?,
         None => "vanilla",
     };
     Ok(Template::find(name).expect("each of these names is a template's"))
 }
 
 /// Chooses a template by the packages and scripts of a project that has a toolchain of its own.
-fn template_name_for(package_json: &[u8], tree: &Tree) -> &'static str {
+async fn template_name_for(
+    files: &Files,
+    package_json: &[u8],
+    tree: &Tree,
+) -> Result<&'static str, FilesError> {
     let Ok(manifest) = manifest::parse(package_json) else {
-        return "imported";
+        return Ok("imported");
     };
     let has_build_script = manifest
         .get("scripts")
         .is_some_and(|scripts| scripts.get("build").is_some());
+    let has_vite_app = manifest::is_vite_app(&manifest, tree, "")
+        || Monorepo::find(files, tree, &manifest).await?.is_some();
 
-    if manifest::declares(&manifest, "next") {
+    Ok(if manifest::declares(&manifest, "next") {
         "imported-nextjs"
-    } else if manifest::declares(&manifest, "vite") && tree.get("index.html").is_some() {
+    } else if has_vite_app {
         "imported-vite"
     } else if has_build_script {
         "imported"
     } else {
         "vanilla"
-    }
+    })
 }
 
-/// Returns a note for the user if package.json has fields that installs ignore.
+/// Returns a note for the user if the project has settings or packages that installs ignore.
 pub async fn ignored_fields_note(files: &Files, tree: &Tree) -> Result<Option<String>, FilesError> {
     let manifest = manifest_or_empty(files, tree).await?;
-    let ignored: Vec<_> = IGNORED_FIELDS
-        .into_iter()
-        .filter(|field| manifest.contains_key(*field))
-        .collect();
-    if ignored.is_empty() {
-        return Ok(None);
+    let monorepo = Monorepo::find(files, tree, &manifest).await?;
+    let pnpm_settings = files.read_text(tree, PNPM_SETTINGS).await?;
+
+    let mut ignored = Vec::new();
+    if manifest.contains_key("optionalDependencies") {
+        ignored.push("optionalDependencies".to_owned());
+    }
+    if manifest.contains_key("workspaces") && monorepo.is_none() {
+        ignored.push("workspaces".to_owned());
+    }
+    for selector in Overrides::read(&manifest, &pnpm_settings.unwrap_or_default()).ignored {
+        ignored.push(format!("{selector} in overrides"));
     }
 
-    Ok(Some(format!(
-        "These parts of package.json have no effect here: {}.",
-        ignored.join(", ")
-    )))
+    let mut sentences = Vec::new();
+    if let Some(Monorepo { app_folder, .. }) = monorepo {
+        sentences.push(format!(
+            "Of this project's packages, only the app in {app_folder} is built."
+        ));
+    }
+    if !ignored.is_empty() {
+        let ignored = ignored.join(", ");
+        sentences.push(format!(
+            "These parts of package.json have no effect here: {ignored}."
+        ));
+    }
+
+    let note = excerpt(&sentences.join(" "), limits::PROBLEM_CHARS);
+    Ok((!note.is_empty()).then_some(note))
 }
 
 impl BuildSetup {

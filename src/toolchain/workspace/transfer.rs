@@ -11,7 +11,8 @@ use crate::limits;
 use crate::protocol::projects::{ProjectPath, TreeError};
 use crate::protocol::text::{shorten, to_json};
 use crate::sandbox::{Mount, Sandbox, Spec};
-use crate::toolchain::packages::install::TOOL_CACHE_FOLDERS;
+use crate::toolchain::cache::hosts_file;
+use crate::toolchain::packages::install::{VITE_TEMP_FOLDER, cache_error};
 use crate::toolchain::{BuildError, BuildTarget, Toolchain};
 
 /// The folder of a sandbox that holds the project.
@@ -74,15 +75,19 @@ impl Toolchain {
             return Ok(Vec::new());
         };
 
-        // Our own templates write only to the first.
-        let scratch_folders = if target.template.imported {
-            &TOOL_CACHE_FOLDERS[..]
-        } else {
-            &TOOL_CACHE_FOLDERS[..1]
-        };
-        let mut mounts = vec![Mount::ReadOnly(packages, "/app/node_modules")];
-        mounts.extend(scratch_folders.iter().copied().map(Mount::Scratch));
-        Ok(mounts)
+        // An imported project's tools may write to any folder of their own, such as `.nitro`.
+        // Many also start a server on `localhost` while they build.
+        if target.template.imported {
+            let hosts = hosts_file(self.engine().await?, &self.cache).map_err(cache_error)?;
+            return Ok(vec![
+                Mount::Extensible(packages, "/app/node_modules"),
+                Mount::ReadOnly(hosts, "/etc/hosts"),
+            ]);
+        }
+        Ok(vec![
+            Mount::ReadOnly(packages, "/app/node_modules"),
+            Mount::Scratch(VITE_TEMP_FOLDER),
+        ])
     }
 
     /// Makes the sandbox's project folder hold exactly `tree`, less its secrets. Whatever a sandbox

@@ -3,6 +3,7 @@
 mod browser;
 mod builds;
 mod checks;
+mod exports;
 mod fair_builds;
 mod false_passes;
 mod own_toolchain;

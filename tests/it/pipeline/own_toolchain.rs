@@ -267,7 +267,7 @@ async fn any_other_app_is_built_by_its_own_script() {
             "build": "mkdir build && node make.js > build/index.html",
             "postinstall": "exit 1",
         },
-        "overrides": {},
+        "overrides": {"ms": "file:../ms"},
     });
 
     let (_, log) = kiln

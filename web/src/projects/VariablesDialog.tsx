@@ -12,6 +12,12 @@ import { WorkspaceContext } from './workspace'
 
 type VariableRow = [name: string, value: string]
 
+interface Props extends DialogControl {
+  project: Project
+  /** The names of variables that the app needs. Each gets a row that waits for its value. */
+  missing?: string[]
+}
+
 const BLANK_ROW: VariableRow = ['', '']
 
 /** Converts the rows to variables, and throws if a name is missing or repeated. */
@@ -30,11 +36,13 @@ function validateRows(rows: VariableRow[]): Project['variables'] {
 /** Edits a project's variables, and then offers to rebuild the preview. */
 export function VariablesDialog({
   project,
+  missing = [],
   ...dialog
-}: { project: Project } & DialogControl): ReactNode {
+}: Props): ReactNode {
   const workspace = use(WorkspaceContext)
-  const stored = Object.entries(project.variables)
-  const [rows, setRows] = useState(stored.length > 0 ? stored : [BLANK_ROW])
+  const added = missing.filter((name) => !Object.hasOwn(project.variables, name))
+  const initial = [...Object.entries(project.variables), ...added.map((name): VariableRow => [name, ''])]
+  const [rows, setRows] = useState(initial.length > 0 ? initial : [BLANK_ROW])
   const save = useMutation({ mutationFn: async () => setVariables(project.id, validateRows(rows)) })
 
   function edit(next: VariableRow[]): void {
@@ -82,6 +90,7 @@ export function VariablesDialog({
               placeholder="Value"
               spellCheck={false}
               autoCapitalize="off"
+              autoFocus={name === missing[0]}
               value={value}
               onChange={(event) => edit(rows.with(index, [name, event.target.value]))}
             />

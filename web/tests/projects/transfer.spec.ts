@@ -161,3 +161,37 @@ test('on a phone with no model, what cannot be imported is refused, and a broken
   )
   await checkScreen(page, 'export-phone')
 })
+
+test('what an imported app lacks is named, with a button that sets it or asks the agent', async ({
+  kiln,
+  page,
+}) => {
+  const { chat, app, press } = controls(page)
+  const buffer = tarball({
+    'package.json': JSON.stringify({ scripts: { build: 'node build.mjs' } }),
+    'server.js': "import express from 'express'",
+    'build.mjs': `import fs from 'node:fs'
+if (!process.env.VITE_REGION) throw new Error('VITE_REGION is missing')
+fs.mkdirSync('dist')
+fs.writeFileSync('dist/index.html', '<!doctype html><title>Shop</title><h1>In ' + process.env.VITE_REGION + '</h1>')`,
+  })
+  await kiln.startSignedIn()
+  await press('Import an app')
+  await chooseFile(page, { name: 'Shop.tar.gz', mimeType: 'application/gzip', buffer })
+  await expect(chat.getByRole('alert')).toContainText('fails its checks')
+  await expect(chat).toContainText('The app needs the variable VITE_REGION, which is not set.')
+  await checkScreen(page, 'missing-parts')
+
+  await press('Set VITE_REGION')
+  await expect(page.getByLabel('Name 1')).toHaveValue('VITE_REGION')
+  await expect(page.getByLabel('Value 1')).toBeFocused()
+  await page.keyboard.type('Wales\n')
+  await press('Rebuild the preview')
+  await expect(app.getByRole('heading')).toHaveText('In Wales')
+  await expect(page.getByRole('button', { name: 'Set VITE_REGION' })).toHaveCount(0)
+
+  kiln.model.script('It has nothing to port.')
+  await chat.getByRole('button', { name: 'Ask the agent to port it' }).last().click()
+  await expect(chat).toContainText("Port the app's server (server.js)")
+  await expect(chat).toContainText('It has nothing to port.')
+})

@@ -29,6 +29,16 @@ pub fn print_run(run: &Run, format: Format) -> io::Result<()> {
         }
     }
 
+    if let (Some(report), Some(project)) = (&run.report, &run.project_id) {
+        for remedy in report
+            .problems
+            .iter()
+            .filter_map(|problem| problem.remedy.as_ref())
+        {
+            output::line(&describe::remedy(remedy, project))?;
+        }
+    }
+
     output::line("")?;
     print_steps(run)
 }

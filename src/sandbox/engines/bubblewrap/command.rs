@@ -10,10 +10,12 @@ use crate::sandbox::{Mount, Spec};
 
 /// The size of `/dev/shm` and of each scratch folder.
 const SCRATCH_MB: u32 = 16;
+/// bubblewrap takes 9,000 arguments at most, and each mount needs three.
+const MAX_FOLDER_MOUNTS: usize = 2900;
 
 /// The whole environment of a sandbox. Thread pools are capped because native tools start a thread
 /// for each core, and threads count against the limit on processes.
-const ENVIRONMENT: [(&str, &str); 10] = [
+const ENVIRONMENT: [(&str, &str); 11] = [
     ("PATH", "/opt/node/bin:/usr/bin:/bin"),
     ("HOME", "/tmp"),
     ("LANG", "C.UTF-8"),
@@ -24,6 +26,9 @@ const ENVIRONMENT: [(&str, &str); 10] = [
     ("TOKIO_WORKER_THREADS", "4"),
     ("ROLLDOWN_WORKER_THREADS", "4"),
     ("UV_THREADPOOL_SIZE", "4"),
+    // Rollup and SWC use this allocator, which would reserve 1 GiB ahead of need. That counts
+    // against the limit on data even though it is never touched.
+    ("MIMALLOC_ARENA_RESERVE", "32MiB"),
 ];
 
 impl Bubblewrap {
@@ -105,9 +110,37 @@ fn mount_spec(command: &mut Command, spec: &Spec) {
             Mount::Writable(source, target) => {
                 command.arg("--bind").arg(source).arg(target);
             }
+            Mount::Extensible(source, target) => {
+                mount_extensible(command, source, target, spec.disk_mb);
+            }
             Mount::Scratch(target) => mount_tmpfs(command, target, SCRATCH_MB),
             Mount::Persistent(target) => mount_tmpfs(command, target, spec.disk_mb),
         }
+    }
+}
+
+/// Mounts each folder of `source` read-only in a writable `target`. An overlay would be simpler,
+/// but needs a newer bubblewrap than distributions have, and has no limit on its size.
+fn mount_extensible(command: &mut Command, source: &Path, target: &str, size_mb: u32) {
+    // Links are left out, since a mount would follow them on the host. Empty folders are left out
+    // so that they can be written to.
+    let folders: Vec<_> = fs::read_dir(source)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .filter(|entry| fs::read_dir(entry.path()).is_ok_and(|mut inner| inner.next().is_some()))
+        .collect();
+
+    if folders.len() > MAX_FOLDER_MOUNTS {
+        command.arg("--ro-bind").arg(source).arg(target);
+        return;
+    }
+
+    mount_tmpfs(command, target, size_mb);
+    for folder in folders {
+        let inside = Path::new(target).join(folder.file_name());
+        command.arg("--ro-bind").arg(folder.path()).arg(inside);
     }
 }
 

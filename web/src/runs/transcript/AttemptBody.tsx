@@ -19,6 +19,7 @@ import { withShareToken } from '../../api/guest'
 import { pluralize } from '../../lib/format'
 import { stripTerminalCodes } from '../../lib/terminal'
 import type { Transcript, TranscriptRow } from '../../live/transcript'
+import { RemedyButton } from '../../projects/chat/RemedyButton'
 import { WorkspaceContext } from '../../projects/workspace'
 import { Collapsible, TailList } from '../../ui/controls'
 import { Markdown } from '../../ui/Markdown'
@@ -164,7 +165,7 @@ function ToolRow({ tool }: { tool: Schemas['ToolUse'] }): ReactNode {
   )
 }
 
-/** Shows a problem that a check found, with its place and its cause. */
+/** Shows a problem that a check found, with its place, its cause and its remedy. */
 export function ProblemRow({ problem }: { problem: Schemas['Problem'] }): ReactNode {
   const Icon =
     problem.repair && problem.severity === 'info' ? Wrench : PROBLEM_ICONS[problem.severity]
@@ -197,6 +198,7 @@ export function ProblemRow({ problem }: { problem: Schemas['Problem'] }): ReactN
             <pre>{rest.join('\n')}</pre>
           </Collapsible>
         )}
+        {problem.remedy && <RemedyButton remedy={problem.remedy} />}
       </div>
     </div>
   )

@@ -2,6 +2,8 @@
 //!
 //! A lock file can name any address, so only names and versions are taken from it.
 
+mod update;
+
 use std::collections::BTreeSet;
 
 use nodejs_semver::Version;
