@@ -19,6 +19,10 @@ outDir: string,
  */
 isPreview: boolean,
 /**
+ * Whether the project came from outside.
+ */
+isImported: boolean,
+/**
  * The project's folder. In a monorepo, the working folder is one inside it.
  */
 projectDir: string, framework: ViteFramework | null,

@@ -16,6 +16,9 @@ const NEEDS_SERVER_PAGE = `<!doctype html>
 <script>throw new Error('This page could not be rendered while the app was built.')</script>
 `
 
+/** How many values are tried for all routes with parameters together. */
+const MAX_TRIES = 150
+
 const outDir = process.argv[2] ?? ''
 const site = path.join(outDir, 'site')
 const base = process.env.BASE_PATH ?? ''
@@ -35,21 +38,27 @@ async function savePage(server: NextServer, route: string): Promise<string | und
   }
 }
 
-/** Returns the addresses of a route whose pages the server makes from the app's own data. */
-async function findOwnPages(server: NextServer, pattern: string): Promise<string[]> {
-  const [parameter, ...others] = pattern.match(/\[[^/]+\]/g) ?? []
-  if (!parameter || others.length > 0) return []
+/** Returns what a page shows and hands to its scripts, to compare it with another. */
+function contentOf({ html = '', payload = '' }: Rendered): string {
+  const text = html.replace(/<script[^]*?<\/script>|<[^>]*>/g, '')
+  // A payload may hold ids that differ for each request.
+  return text + payload.replace(/"[\w-]{21,22}"/g, '')
+}
+
+/** Tries likely values for a route, and returns the addresses whose pages are not the generic one. */
+async function findOwnPages(server: NextServer, pattern: string, tries: number): Promise<string[]> {
+  if (pattern.split('/[').length > 2) return []
 
   const generic = await render(server, withPlaceholders(pattern), base).catch(() => null)
   const routes: string[] = []
-  for (const value of likelyValues(parameter, readSources())) {
+  for (const value of likelyValues(pattern, readSources()).slice(0, tries)) {
     const route = fill(pattern, () => value)
     const page = await render(server, route, base).catch(() => null)
     // A route that fails for two values needs its database for all of them.
     if (page === null && generic === null) break
 
-    const expected = generic?.payload?.replace(/appkiln\d+param/g, value)
-    if (page && page.payload !== expected) routes.push(route)
+    const expected = generic && contentOf(generic).replace(/appkiln\d+param/g, value)
+    if (page && contentOf(page) !== expected) routes.push(route)
   }
   return routes
 }
@@ -67,17 +76,16 @@ fs.cpSync('.next/static', path.join(site, '_next/static'), { recursive: true })
 
 const server = await NextServer.start(base)
 const { fixed, dynamic } = readRoutes()
-const routes = [...fixed, ...dynamic.map(({ pattern }) => withPlaceholders(pattern))]
-for (const { pattern, rendersOnServer } of dynamic) {
-  if (rendersOnServer) routes.push(...(await findOwnPages(server, pattern)))
+const routes = [...fixed, ...dynamic.map(withPlaceholders)]
+for (const pattern of dynamic) {
+  routes.push(...(await findOwnPages(server, pattern, Math.ceil(MAX_TRIES / dynamic.length))))
 }
 
 const failed = await savePages(routes, base, (route) => savePage(server, route))
 await saveNotFoundPage(server)
 
 for (const page of failed) {
-  const route = dynamic.find(({ pattern }) => withPlaceholders(pattern) === page.route)
-  page.route = route?.pattern ?? page.route
+  page.route = dynamic.find((pattern) => withPlaceholders(pattern) === page.route) ?? page.route
 }
 reportFailedPages(outDir, failed)
 process.exit()

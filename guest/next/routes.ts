@@ -5,19 +5,12 @@ import path from 'node:path'
 const PARAMETER = /^\[.+\]$/
 const SOURCE_FILE = /\.([jt]sx?|mjs|json)$/
 const CONTENT_FILE = /\.(mdx?|json)$/
-const MAX_VALUES = 100
-
-/** A route with parameters, such as `/orders/[id]`. */
-export interface DynamicRoute {
-  pattern: string
-  /** Whether code on the server may look its parameters up, so that each value has its own page. */
-  rendersOnServer: boolean
-}
 
 export interface Routes {
   /** The pages and files that have no parameters, or whose values the app lists. */
   fixed: string[]
-  dynamic: DynamicRoute[]
+  /** The routes with parameters, such as `/orders/[id]`. */
+  dynamic: string[]
 }
 
 /** Reads the routes from the manifests in `.next`. */
@@ -27,15 +20,15 @@ export function readRoutes(): Routes {
   const listed = readManifest<{ routes: object }>('prerender-manifest.json')?.routes ?? {}
 
   const routes: Routes = { fixed: ['/', ...Object.keys(listed).map(encodeURI)], dynamic: [] }
-  function add(pattern: string, rendersOnServer: boolean): void {
-    if (!pattern.includes('[')) routes.fixed.push(encodeURI(pattern))
-    else routes.dynamic.push({ pattern, rendersOnServer })
+  function add(pattern: string): void {
+    if (pattern.includes('[')) routes.dynamic.push(pattern)
+    else routes.fixed.push(encodeURI(pattern))
 
-    if (pattern.endsWith(']]')) add(path.posix.dirname(pattern), rendersOnServer)
+    // The last parameter of `/docs/[[...path]]` may be left out.
+    if (pattern.endsWith(']]')) add(path.posix.dirname(pattern))
   }
 
-  for (const [file, pattern] of Object.entries(appRoutes)) add(pattern, !isClientPage(file))
-  for (const pattern of Object.keys(pages)) add(pattern, false)
+  for (const pattern of [...Object.values(appRoutes), ...Object.keys(pages)]) add(pattern)
 
   routes.fixed = routes.fixed.filter((route) => !/^\/(_[\w-]+|404|500)$/.test(route))
   return routes
@@ -57,25 +50,31 @@ export function fill(pattern: string, valueAt: (index: number) => string): strin
 }
 
 /**
- * Returns the values that an app's own data may have for a parameter: those of fields with its
+ * Returns the values that an app's own data may have for a route's parameter: those of fields with its
  * name, quoted keys of objects, and the names of content files. Links to such pages often appear
  * only after a click, where no crawl finds them.
  */
-export function likelyValues(parameter: string, files: Map<string, string>): string[] {
+export function likelyValues(pattern: string, files: Map<string, string>): string[] {
+  const [, folder = '', parameter = ''] = /([^/]*)\/(\[[^/]+\])/.exec(pattern) ?? []
   const name = parameter.replace(/\W/g, '')
   const field = new RegExp(`\\b(?:${name}|id|slug)["']?\\s*:\\s*(?:["']([\\w-]+)["']|(\\d+))`, 'g')
   const key = /["']([\w-]+)["']\s*:\s*\{/g
 
+  // The data for `/orders/[id]` most likely lies in a file that speaks of orders a lot.
+  const topic = new RegExp(folder.replace(/\W|s$/g, ''), 'gi')
+  const mentions = new Map([...files].map(([file, text]) => [file, text.match(topic)?.length ?? 0]))
+  const ranked = [...files].sort(([a], [b]) => (mentions.get(b) ?? 0) - (mentions.get(a) ?? 0))
+
   const values = new Set<string>()
-  for (const [file, text] of files) {
+  for (const [file, text] of ranked) {
     for (const [, word, number] of text.matchAll(field)) values.add(word ?? number ?? '')
     if (CONTENT_FILE.test(file) && file.includes('/')) values.add(path.parse(file).name)
   }
-  for (const [file, text] of files) {
+  for (const [file, text] of ranked) {
     if (file.endsWith('.json')) continue
     for (const [, word = ''] of text.matchAll(key)) values.add(word)
   }
-  return [...values].slice(0, MAX_VALUES)
+  return [...values]
 }
 
 /** Reads the project's code and data, by path. */
@@ -94,13 +93,4 @@ export function readSources(folder = '.', files = new Map<string, string>()): Ma
 function readManifest<T>(name: string): T | undefined {
   const file = path.join('.next', name)
   return fs.existsSync(file) ? (JSON.parse(fs.readFileSync(file, 'utf8')) as T) : undefined
-}
-
-/** `file` is a path in the app folder with no extension, such as `/orders/[id]/page`. */
-function isClientPage(file: string): boolean {
-  const candidates = ['app', 'src/app'].flatMap((folder) =>
-    ['tsx', 'jsx', 'js'].map((extension) => `${folder}${file}.${extension}`),
-  )
-  const source = candidates.find((candidate) => fs.existsSync(candidate))
-  return source !== undefined && /^\s*["']use client["']/m.test(fs.readFileSync(source, 'utf8'))
 }

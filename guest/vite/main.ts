@@ -7,7 +7,8 @@ import fs from 'node:fs'
 import path from 'node:path'
 import type { ViteJob } from '../generated/vite'
 import { reportFailedPages } from '../prerender/pages'
-import { buildConfig, loadVite } from './config'
+import { copyClassicScripts } from './classicScripts'
+import { buildConfig, loadVite, root } from './config'
 import { buildReactRouter, FLAVOURS, ToolFailure } from './frameworks/reactRouter'
 import { buildTanStackStart } from './frameworks/tanstack'
 import { describeFailure, type ViteError } from './problems'
@@ -34,13 +35,15 @@ async function build(): Promise<void> {
   const config = buildConfig(vite, { outDir: site, base, isPreview: job.isPreview })
   if (job.framework === 'tanStackStart') await buildTanStackStart(vite, config, site)
   else await vite.build(config)
+
+  if (job.isImported) copyClassicScripts(root, site)
 }
 
 fs.rmSync(job.outDir, { recursive: true, force: true })
 fs.mkdirSync(job.outDir, { recursive: true })
 
 // Replit's monorepos refuse to load without a port, and want a base path that is not empty.
-if (process.cwd() !== job.projectDir) {
+if (root !== job.projectDir) {
   Object.assign(process.env, { PORT: '5173', BASE_PATH: base + '/' })
 }
 process.env.NODE_ENV = 'production'

@@ -7,6 +7,7 @@ import { writeShell } from './shell'
 
 /** Matches the plugins that package the server for a host. The shell needs the plain server. */
 const HOST_PLUGIN = /^(nitro|fullstack|vite-plugin-(cloudflare|netlify)|netlify)/
+const ROOT_ROUTE_FILE = /\/__root\.[jt]sx?$/
 const MAX_REDIRECTS = 5
 
 interface ServerEntry {
@@ -22,6 +23,8 @@ export async function buildTanStackStart(
   const loaded = await vite.loadConfigFromFile({ command: 'build', mode: 'production' })
   const plugins = await flatten(loaded?.config.plugins ?? [])
   const own = { ...loaded?.config, plugins: plugins.filter(({ name }) => !HOST_PLUGIN.test(name)) }
+  const rootRoute = new RootRoute()
+  own.plugins.unshift(rootRoute.plugin())
 
   const environments = {
     client: { build: { outDir: site } },
@@ -32,11 +35,31 @@ export async function buildTanStackStart(
   const builder = await vite.createBuilder(config)
   await builder.buildApp()
 
-  // The server reads this as it is imported.
-  process.env.TSS_PRERENDERING = 'true'
+  // With this, the server renders the root route alone. It reads it as it is imported.
+  if (!rootRoute.rendersInBrowser) process.env.TSS_PRERENDERING = 'true'
   const entry = findServerEntry(environments.ssr.build.outDir)
   const { default: server } = (await import(entry)) as { default: ServerEntry }
   writeShell(site, await renderShell(server, overrides.base ?? '/'))
+}
+
+/**
+ * Leaves the root route to the browser, if the app has a component for the document around it.
+ * Otherwise every route would start with the front page's layout, such as its highlighted link.
+ */
+class RootRoute {
+  rendersInBrowser = false
+
+  plugin(): Plugin {
+    return {
+      name: 'appkiln:root-route',
+      enforce: 'pre',
+      transform: (code, id) => {
+        if (!ROOT_ROUTE_FILE.test(id) || !code.includes('shellComponent')) return null
+        this.rendersInBrowser = true
+        return { code: `${code}\nRoute.options.ssr = false\n`, map: null }
+      },
+    }
+  }
 }
 
 async function flatten(options: PluginOption[]): Promise<Plugin[]> {
@@ -57,7 +80,7 @@ function findServerEntry(folder: string): string {
   return path.join(folder, entry)
 }
 
-/** Asks the server for the page that holds the root route alone. */
+/** Asks the server for the page that starts the app, and holds no route's content. */
 async function renderShell(server: ServerEntry, base: string): Promise<string> {
   let url = new URL(base, 'http://localhost')
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {

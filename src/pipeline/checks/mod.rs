@@ -294,6 +294,7 @@ impl Round<'_, '_> {
             problem.stage = Some(stage);
         }
         self.explain_errors(stage, &mut problems).await?;
+        needs::merge_server_calls(&mut problems);
 
         // A preview may keep the faults that it already had. A site may not.
         if self.pipeline.is_for_preview() {

@@ -1,5 +1,7 @@
 //! Says what an app lacks here, such as a variable or its server, and which errors come from that.
 
+use std::collections::HashSet;
+
 use super::Round;
 use crate::pipeline::PipelineError;
 use crate::protocol::log::State;
@@ -82,6 +84,15 @@ impl Round<'_, '_> {
 
         Ok(())
     }
+}
+
+/// Keeps one report of each call to the server, however many pages make it.
+pub(super) fn merge_server_calls(problems: &mut Vec<Problem>) {
+    let mut seen = HashSet::new();
+    problems.retain(|problem| {
+        let route = problem.route.as_deref().unwrap_or_default();
+        problem.code != SERVER_CALL || seen.insert(problem.message.replacen(route, "", 1))
+    });
 }
 
 /// Explains the errors of the pages that called a server in vain, and returns those pages.

@@ -35,6 +35,8 @@ pub struct ViteJob {
     pub out_dir: String,
     /// Whether to mark each element with its place in the source, for the editor.
     pub is_preview: bool,
+    /// Whether the project came from outside.
+    pub is_imported: bool,
     /// The project's folder. In a monorepo, the working folder is one inside it.
     pub project_dir: String,
     pub framework: Option<ViteFramework>,

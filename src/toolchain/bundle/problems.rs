@@ -13,7 +13,11 @@ const LISTED_PAGES: usize = 10;
 const REASON_CHARS: usize = 200;
 
 /// Pairs of a text in a build tool's message and the likely cause. The last matches any message.
-const CAUSES: [(&str, &str); 11] = [
+const CAUSES: [(&str, &str); 12] = [
+    (
+        "You need to install it",
+        "The configuration uses a package that is not in package.json.",
+    ),
     (
         "ead-only file system",
         "The build changes an installed package. Those are read-only here.",

@@ -103,6 +103,7 @@ impl Toolchain {
         let mut job = ViteJob {
             out_dir: OUT_DIR.to_owned(),
             is_preview: target.settings.purpose == BuildPurpose::Preview,
+            is_imported: target.template.imported,
             project_dir: PROJECT_DIR.to_owned(),
             framework: None,
             links: BTreeMap::new(),
@@ -156,6 +157,14 @@ impl BuildTool<'_> {
     }
 
     async fn run_script(&mut self, script: &str) -> Result<ToolResult, BuildError> {
+        // An earlier build's files are gone, but a script may also expect its folders to be.
+        let remove_empty = [
+            &["find"],
+            &SCRIPT_OUTPUTS[..],
+            &["-type", "d", "-empty", "-delete"],
+        ];
+        self.run_quietly(&remove_empty.concat()).await?;
+
         if !self.run(&[SCRIPT_PATH, "sh", "-c", script]).await? {
             let lines: Vec<_> = self
                 .printed

@@ -34,14 +34,13 @@ function validateRows(rows: VariableRow[]): Project['variables'] {
 }
 
 /** Edits a project's variables, and then offers to rebuild the preview. */
-export function VariablesDialog({
-  project,
-  missing = [],
-  ...dialog
-}: Props): ReactNode {
+export function VariablesDialog({ project, missing = [], ...dialog }: Props): ReactNode {
   const workspace = use(WorkspaceContext)
   const added = missing.filter((name) => !Object.hasOwn(project.variables, name))
-  const initial = [...Object.entries(project.variables), ...added.map((name): VariableRow => [name, ''])]
+  const initial = [
+    ...Object.entries(project.variables),
+    ...added.map((name): VariableRow => [name, '']),
+  ]
   const [rows, setRows] = useState(initial.length > 0 ? initial : [BLANK_ROW])
   const save = useMutation({ mutationFn: async () => setVariables(project.id, validateRows(rows)) })
 

@@ -25,9 +25,12 @@ async fn a_tanstack_start_export_previews_reloads_its_routes_and_names_what_stay
     let router = "import { createRouter } from '@tanstack/react-router'
         import { routeTree } from './routeTree.gen'
         export const getRouter = () => createRouter({ routeTree })";
-    let root = "import { createRootRoute, HeadContent, Scripts } from '@tanstack/react-router'
-        export const Route = createRootRoute({ shellComponent: ({ children }) =>
-          <html><head><HeadContent /></head><body>{children}<Scripts /></body></html> })";
+    let root = "import * as router from '@tanstack/react-router'
+        import { createRootRoute, HeadContent, Outlet, Scripts } from '@tanstack/react-router'
+        export const Route = createRootRoute({
+          component: () => <main id={router.useLocation().pathname}><Outlet /></main>,
+          shellComponent: ({ children }) =>
+            <html><head><HeadContent /></head><body>{children}<Scripts /></body></html> })";
     let front = "import { createFileRoute, Link } from '@tanstack/react-router'
         import logo from '../logo.png.asset.json'
         export const Route = createFileRoute('/')({ component: () =>
@@ -58,7 +61,9 @@ async fn a_tanstack_start_export_previews_reloads_its_routes_and_names_what_stay
     kiln.open_preview(&project).await;
 
     assert_has(&render(preview).await, "Front<img");
-    assert_has(&render(&format!("{preview}/items/7")).await, ">Item 7</h1>");
+    let reloaded = render(&format!("{preview}/items/7")).await;
+    assert_has(&reloaded, ">Item 7</h1>");
+    assert_has(&reloaded, "id=\"/items/7\"");
     assert_eq!(call(&kiln, preview, "/_serverFn/abc").await.0, 404);
 
     assert_has(&messages(&log, "server_code"), "server functions");

@@ -9,9 +9,14 @@ async fn the_report_names_an_unset_variable_and_the_command_that_it_gives_works(
     let manifest = json!({"type": "module", "dependencies": {"vite": "5.4.19"}});
     let main = "const region = import.meta.env.VITE_REGION\n\
         document.body.append(`Selling in ${region.toUpperCase()}`)\n";
-    let page = "<title>Shop</title><body><script type=module src=/main.js></script>";
+    let page = "<title>Shop</title><body><script src='js/old.js'></script>
+        <script type=module src=/main.js></script>";
     let archive = kiln.home.path("shop.zip");
-    let files = [("index.html", page), ("main.js", main)];
+    let files = [
+        ("index.html", page),
+        ("main.js", main),
+        ("js/old.js", "document.body.append('Open. ')"),
+    ];
     std::fs::write(&archive, export(manifest, &files)).unwrap();
 
     let imported = kiln
@@ -31,7 +36,10 @@ async fn the_report_names_an_unset_variable_and_the_command_that_it_gives_works(
     }
 
     kiln.open_preview(imported.stdout.trim()).await;
-    assert_has(&render(printed.trim()).await, "Selling in EU");
+    let page = render(printed.trim()).await;
+    assert_has(&page, "Selling in EU");
+    // Vite's own build leaves out a script that is not a module.
+    assert_has(&page, "Open. ");
 }
 
 #[tokio::test]
