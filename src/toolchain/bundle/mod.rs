@@ -79,10 +79,15 @@ impl Toolchain {
         match self.run_build_tool(sandbox, target, &tree, output).await? {
             Ok(folder) => {
                 let failed_pages = tools::read_failed_pages(sandbox).await;
+                let warnings = match problems::check_pages(&failed_pages) {
+                    Ok(warnings) => warnings,
+                    Err(errors) => return Ok(Err(errors)),
+                };
+
                 let site = self
                     .collect_site(sandbox, folder, &tree, target.template)
                     .await?;
-                Ok(site.and_then(|site| problems::check_pages(site, &failed_pages)))
+                Ok(site.map(|site| BuiltSite { warnings, ..site }))
             }
             Err(reported) if reported.is_empty() => Err(BuildError::Project(
                 "the build crashed, perhaps for want of memory".into(),

@@ -109,7 +109,7 @@ impl BuildTool<'_> {
     }
 
     async fn export(&mut self, command: &[&str]) -> Result<ToolResult, BuildError> {
-        if self.run(command).await? {
+        if self.run_within_memory(command).await? {
             return Ok(Ok("/app/out"));
         }
         Ok(self.printed_failure())
@@ -117,7 +117,7 @@ impl BuildTool<'_> {
 
     /// Builds the app for a server, and saves the pages that it renders.
     async fn prerender(&mut self, command: &[&str]) -> Result<ToolResult, BuildError> {
-        if !self.run(command).await? {
+        if !self.run_within_memory(command).await? {
             let failure = self.printed_failure();
             if !PAGE_FAILURES.iter().any(|text| self.printed.contains(text)) {
                 return Ok(failure);

@@ -11,9 +11,15 @@ use crate::toolchain::checks::needs::port_request;
 /// How many of the pages that could not be rendered are named.
 const LISTED_PAGES: usize = 10;
 const REASON_CHARS: usize = 200;
+/// What Node.js prints, above a native stack trace, when it has no memory left.
+pub const HEAP_EXHAUSTED: &str = "JavaScript heap out of memory";
 
 /// Pairs of a text in a build tool's message and the likely cause. The last matches any message.
-const CAUSES: [(&str, &str); 12] = [
+const CAUSES: [(&str, &str); 13] = [
+    (
+        "ran out of memory",
+        "The app bundles very large packages. Remove one, or raise the setting sandbox.memory_mb.",
+    ),
     (
         "You need to install it",
         "The configuration uses a package that is not in package.json.",
@@ -94,19 +100,20 @@ pub fn check_output(site: BuiltSite, skipped: &[String]) -> Result<BuiltSite, Ve
     Ok(site)
 }
 
-/// Reports the pages that the app's server code could not render. Only the front page is an error.
-pub fn check_pages(mut site: BuiltSite, failed: &[FailedPage]) -> Result<BuiltSite, Vec<Problem>> {
+/// Returns a warning for the pages that the app's server code could not render, or an error if the
+/// front page is among them.
+pub fn check_pages(failed: &[FailedPage]) -> Result<Vec<Problem>, Vec<Problem>> {
     if let Some(front_page) = failed.iter().find(|page| page.route == "/") {
         let problem = unrendered(Severity::Error, &[front_page])
             .with_cause("It needs a database, a secret or the network, or its code throws.");
         return Err(vec![problem]);
     }
 
-    if !failed.is_empty() {
-        let pages: Vec<_> = failed.iter().collect();
-        site.warnings.push(unrendered(Severity::Warning, &pages));
+    if failed.is_empty() {
+        return Ok(Vec::new());
     }
-    Ok(site)
+    let pages: Vec<_> = failed.iter().collect();
+    Ok(vec![unrendered(Severity::Warning, &pages)])
 }
 
 /// Names the pages on the message's first line, and gives each one's error on a line below.
@@ -132,6 +139,14 @@ fn unrendered(severity: Severity, pages: &[&FailedPage]) -> Problem {
 
 /// Finds the first error in what a build tool printed, and leaves out the frames of its libraries.
 pub fn parse_printed_error(printed: &str) -> Option<BuildProblem> {
+    if printed.contains(HEAP_EXHAUSTED) {
+        return Some(BuildProblem {
+            message: "The build ran out of memory.".to_owned(),
+            path: None,
+            line: None,
+        });
+    }
+
     let is_foreign_frame =
         |line: &str| line.trim_start().starts_with("at ") && !line.contains("(src/");
     let starts_error = |line: &str| {
@@ -162,4 +177,25 @@ fn parse_place(word: &str) -> Option<(String, u32)> {
     let path = parts.next()?;
     let line = parts.next()?.parse().ok()?;
     path.starts_with("src/").then(|| (path.to_owned(), line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_printed_error_is_reported_without_its_stack_trace() {
+        for (printed, expected) in [
+            (
+                "Compiling\nError: no module\n    at load (node_modules/a.js:1:1)\n",
+                "Error: no module",
+            ),
+            (
+                "FATAL ERROR: JavaScript heap out of memory\n 1: 0xb78db3 node::OOMErrorHandler",
+                "The build ran out of memory.",
+            ),
+        ] {
+            assert_eq!(parse_printed_error(printed).unwrap().message, expected);
+        }
+    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::messages::{BuildProblem, FailedPage, ViteJob};
-use super::problems::parse_printed_error;
+use super::problems::{HEAP_EXHAUSTED, parse_printed_error};
 use crate::files::Tree;
 use crate::protocol::sites::BuildPurpose;
 use crate::protocol::text::{tail, to_json};
@@ -49,6 +49,7 @@ pub struct BuildTool<'a> {
     /// The folder in which commands run.
     folder: String,
     timeout: Duration,
+    memory_mb: u32,
     output: OutputSink<'a>,
 }
 
@@ -72,6 +73,7 @@ impl Toolchain {
             printed: String::new(),
             env_command,
             folder: PROJECT_DIR.to_owned(),
+            memory_mb: self.config.sandbox.memory_mb,
             timeout: config::seconds(self.config.sandbox.build_seconds),
             output,
         };
@@ -203,6 +205,25 @@ impl BuildTool<'_> {
             .run(&argv, &self.folder, self.timeout, &mut on_output)
             .await?;
         Ok(exit.code == Some(0))
+    }
+
+    /// Works like [`Self::run`], but if Node.js runs out of memory, tries again in a way that needs
+    /// less: slower, and with no source maps. Later commands run that way too.
+    pub async fn run_within_memory(&mut self, command: &[&str]) -> Result<bool, BuildError> {
+        let succeeded = self.run(command).await?;
+        if succeeded || !self.printed.contains(HEAP_EXHAUSTED) {
+            return Ok(succeeded);
+        }
+
+        // Node.js sizes its heap by the machine's memory, and so collects garbage too late.
+        let heap_mb = self.memory_mb / 8 * 5;
+        self.env_command.extend([
+            format!("NODE_OPTIONS=--max-old-space-size={heap_mb}"),
+            "APPKILN_SAVE_MEMORY=1".to_owned(),
+        ]);
+        self.printed.clear();
+        (self.output)("Building again, with less memory.\n");
+        self.run(command).await
     }
 
     /// Runs a short command whose output is of no interest, and returns whether it succeeded.

@@ -138,3 +138,15 @@ fn a_front_end_needs_nothing() {
     ]);
     assert!(found.is_empty(), "{found:?}");
 }
+
+#[test]
+fn an_error_of_a_library_points_to_the_variables_of_its_service() {
+    let code = "use(process.env.NEXT_PUBLIC_SUPABASE_URL, process.env.NEXT_PUBLIC_OTHER_URL)";
+    let message = "Error: A URL and Key are needed for Supabase";
+    let mut problems = [Problem::new(Severity::Error, "server_page", message)];
+    sources(&[("lib/a.ts", code)]).explain(&Variables::new(), &mut problems);
+
+    let names = vec!["NEXT_PUBLIC_SUPABASE_URL".to_owned()];
+    let expected = Remedy::SetVariables { names };
+    assert_eq!(problems[0].remedy.as_deref(), Some(&expected));
+}

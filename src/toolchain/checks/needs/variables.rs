@@ -30,7 +30,8 @@ static READ: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Matches the errors with which apps and libraries refuse to start without their settings.
 static LACKS_SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)\benv(ironment)?\b|api.?key|publishable.?key|supabase.?(url|key)";
+    let pattern =
+        r"(?i)\benv(ironment)?\b|api.?key|publishable.?key|url and key|supabase.?(url|key)";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -69,7 +70,7 @@ pub fn explain(sources: &Sources, variables: &Variables, problems: &mut [Problem
 }
 
 /// Returns the variables that an error names, or else those read just above it. An error about
-/// settings in general points to those of its file, or to all.
+/// settings in general points to those of its file, to those of the service that it names, or to all.
 fn suspects(reads: &[UnsetRead], problem: &Problem) -> Vec<String> {
     let words: BTreeSet<_> = READ
         .find_iter(&problem.message)
@@ -86,12 +87,15 @@ fn suspects(reads: &[UnsetRead], problem: &Problem) -> Vec<String> {
             .filter(|read| problem.path.as_deref() == Some(read.path))
     };
     if LACKS_SETTINGS.is_match(&problem.message) {
-        let names = names_of(in_file());
-        return if names.is_empty() {
-            names_of(reads)
-        } else {
-            names
-        };
+        let message = problem.message.to_uppercase();
+        let of_service = reads
+            .iter()
+            .filter(|read| service_of(read.name).is_some_and(|service| message.contains(service)));
+
+        return [names_of(in_file()), names_of(of_service), names_of(reads)]
+            .into_iter()
+            .find(|names| !names.is_empty())
+            .unwrap_or_default();
     }
 
     // A name that is not declared, or code that does not build, has nothing to do with a value.
@@ -101,6 +105,12 @@ fn suspects(reads: &[UnsetRead], problem: &Problem) -> Vec<String> {
     let line = problem.line.unwrap_or_default();
     let nearby = line.saturating_sub(NEARBY_LINES)..=line;
     names_of(in_file().filter(|read| nearby.contains(&read.line)))
+}
+
+/// Returns the word after a variable's prefix, such as `SUPABASE`, if it is long enough to be a name.
+fn service_of(name: &str) -> Option<&str> {
+    let name = name.strip_prefix("NEXT_").unwrap_or(name);
+    name.split('_').nth(1).filter(|word| word.len() > 4)
 }
 
 fn unset_reads<'a>(sources: &'a Sources, variables: &Variables) -> Vec<UnsetRead<'a>> {
