@@ -25,6 +25,9 @@ const PICKER_EVENTS = [
   'keydown',
 ]
 
+// React 18 gives up hydrating a whole document that has an element which it did not render.
+document.currentScript?.remove()
+
 /** Tells this document from the others that the frame has loaded. */
 const pageId = Math.random().toString(36).slice(2)
 const originalReplaceState = history.replaceState.bind(history)

@@ -139,7 +139,9 @@ test('over plain HTTP, an app on a sibling host has no power over the product or
       return {
         heard: received,
         path: inner.location.pathname,
-        bridged: inner.document.scripts[0].src.endsWith('/bridge.js'),
+        bridged: inner.performance
+          .getEntriesByType('resource')
+          .some(({ name }) => name.endsWith('/bridge.js')),
       }
     })
     expect(seen).toEqual({ heard: [], path: '/', bridged: true })
