@@ -98,10 +98,11 @@ impl Pages<'_> {
                 .await;
         }
 
-        // A script that got the front page would take it for its server's answer.
+        // An imported app's script would take the front page for its old server's answer.
         let is_server_call =
             path.ends_with(".data") || SERVER_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        if is_server_call && !is_navigation {
+        let is_imported = self.template.is_some_and(|template| template.imported);
+        if is_imported && is_server_call && !is_navigation {
             let message = "This app has no server code here.\n";
             return Ok((StatusCode::NOT_FOUND, message).into_response());
         }
