@@ -45,7 +45,7 @@ function contentOf({ html = '', payload = '' }: Rendered): string {
   return text + payload.replace(/"[\w-]{21,22}"/g, '')
 }
 
-/** Tries likely values for a route, and returns the addresses whose pages are not the generic one. */
+/** Tries likely values for a route, and returns the addresses that have a page of their own. */
 async function findOwnPages(server: NextServer, pattern: string, tries: number): Promise<string[]> {
   if (pattern.split('/[').length > 2) return []
 

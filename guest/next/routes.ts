@@ -50,9 +50,9 @@ export function fill(pattern: string, valueAt: (index: number) => string): strin
 }
 
 /**
- * Returns the values that an app's own data may have for a route's parameter: those of fields with its
- * name, quoted keys of objects, and the names of content files. Links to such pages often appear
- * only after a click, where no crawl finds them.
+ * Returns the values that an app's own data may have for a route's parameter: those of fields
+ * with its name, quoted keys of objects, and the names of content files. Links to such pages often
+ * appear only after a click, where no crawl finds them.
  */
 export function likelyValues(pattern: string, files: Map<string, string>): string[] {
   const [, folder = '', parameter = ''] = /([^/]*)\/(\[[^/]+\])/.exec(pattern) ?? []

@@ -16,7 +16,7 @@ type PausedRequest = Protocol.Fetch.RequestPausedEvent
 
 /** A 404 from the data API means a missing document, which is no fault of the app. */
 const DATA_PATH = /^\/_data(\/[^.]*)?$/
-/** Matches the paths of API routes, of server functions and of the data of React Router's loaders. */
+/** Matches the paths of API routes, server functions and React Router's loaders. */
 const SERVER_PATH = /^\/(api|trpc|_serverFn|\.netlify\/functions)(\/|$)|\.data$/
 
 export class Network {

@@ -70,7 +70,8 @@ pub fn explain(sources: &Sources, variables: &Variables, problems: &mut [Problem
 }
 
 /// Returns the variables that an error names, or else those read just above it. An error about
-/// settings in general points to those of its file, to those of the service that it names, or to all.
+/// settings in general points to those of its file, to those of the service that it names, or to
+/// all.
 fn suspects(reads: &[UnsetRead], problem: &Problem) -> Vec<String> {
     let words: BTreeSet<_> = READ
         .find_iter(&problem.message)
@@ -107,7 +108,7 @@ fn suspects(reads: &[UnsetRead], problem: &Problem) -> Vec<String> {
     names_of(in_file().filter(|read| nearby.contains(&read.line)))
 }
 
-/// Returns the word after a variable's prefix, such as `SUPABASE`, if it is long enough to be a name.
+/// Returns the word after a variable's prefix, such as `SUPABASE`, unless it is very short.
 fn service_of(name: &str) -> Option<&str> {
     let name = name.strip_prefix("NEXT_").unwrap_or(name);
     name.split('_').nth(1).filter(|word| word.len() > 4)
