@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use super::lockfile::{FORMATS, LockFileFormat, PNPM_LOCK};
-use super::manifest::{self, Manifest, SECTIONS};
+use super::manifest::{self, Manifest, SECTIONS, UNUSABLE_TOOLS};
 use super::monorepo::{Monorepo, PNPM_SETTINGS};
 use super::overrides::Overrides;
 use super::pnpm;
@@ -49,6 +49,7 @@ impl InstallInput {
                 manifest.clear();
                 manifest.insert(SECTIONS[0].to_owned(), monorepo.dependencies.into());
             }
+            remove_unusable_tools(&mut manifest);
         }
 
         manifest::validate(&manifest)
@@ -106,6 +107,14 @@ impl InstallInput {
         parts.push(lock_file);
 
         Digest::of(parts.join(&0))
+    }
+}
+
+fn remove_unusable_tools(manifest: &mut Manifest) {
+    for section in SECTIONS {
+        if let Some(Value::Object(packages)) = manifest.get_mut(section) {
+            packages.retain(|name, _| !UNUSABLE_TOOLS.contains(&name.as_str()));
+        }
     }
 }
 

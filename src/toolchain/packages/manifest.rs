@@ -12,6 +12,9 @@ pub const PACKAGE_JSON: &str = "package.json";
 /// The sections of a manifest whose packages are installed.
 pub const SECTIONS: [&str; 2] = ["dependencies", "devDependencies"];
 
+/// Blocked tools that no front end imports. An imported project is installed without them.
+pub const UNUSABLE_TOOLS: [&str; 3] = ["cypress", "electron", "puppeteer"];
+
 /// The fields of a `package.json`, in the order in which they are written.
 pub type Manifest = Map<String, Value>;
 

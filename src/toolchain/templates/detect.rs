@@ -7,7 +7,9 @@ use crate::files::{Entry, Files, FilesError, Tree};
 use crate::limits;
 use crate::protocol::projects::{ProjectPath, TEMPLATE_NAMES};
 use crate::protocol::text::excerpt;
-use crate::toolchain::packages::manifest::{self, Manifest, PACKAGE_JSON, SECTIONS};
+use crate::toolchain::packages::manifest::{
+    self, Manifest, PACKAGE_JSON, SECTIONS, UNUSABLE_TOOLS,
+};
 use crate::toolchain::packages::monorepo::{Monorepo, PNPM_SETTINGS};
 use crate::toolchain::packages::overrides::Overrides;
 
@@ -90,6 +92,11 @@ pub async fn ignored_fields_note(files: &Files, tree: &Tree) -> Result<Option<St
     }
     if manifest.contains_key("workspaces") && monorepo.is_none() {
         ignored.push("workspaces".to_owned());
+    }
+    for tool in UNUSABLE_TOOLS {
+        if manifest::declares(&manifest, tool) {
+            ignored.push(format!("the package {tool}"));
+        }
     }
     for selector in Overrides::read(&manifest, &pnpm_settings.unwrap_or_default()).ignored {
         ignored.push(format!("{selector} in overrides"));

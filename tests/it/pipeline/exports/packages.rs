@@ -24,13 +24,17 @@ async fn a_build_gets_overridden_versions_and_may_write_beside_its_packages_but_
     let manifest = json!({
         "scripts": {"build": "node make.js"},
         "dependencies": {"debug": "4.3.4", "is-odd": "3.0.1"},
+        "devDependencies": {"puppeteer": "24.0.0"},
         "overrides": {"debug": {"ms": "2.0.0"}, "other": "github:a/b"},
         "resolutions": {"**/is-number": "7.0.0"},
     });
 
     let (project, log) = kiln.import(export(manifest, &[("make.js", script)])).await;
     assert_has(&kiln.visit(log.preview()).await, "2.0.0 7.0.0 EROFS");
-    assert_has(&messages(&log, "left_out"), "here: other in overrides.");
+    assert_has(
+        &messages(&log, "left_out"),
+        "here: the package puppeteer, other in overrides.",
+    );
 
     // Its `mkdirSync` would throw if the last build's folder were still there.
     let again = kiln.save(&project, "notes.txt", "again").await;
