@@ -11,8 +11,12 @@ use crate::toolchain::checks::needs::port_request;
 /// How many of the pages that could not be rendered are named.
 const LISTED_PAGES: usize = 10;
 const REASON_CHARS: usize = 200;
-/// What Node.js prints, above a native stack trace, when it has no memory left.
-pub const HEAP_EXHAUSTED: &str = "JavaScript heap out of memory";
+/// What Node.js, and its modules in Rust and in C++, print when they have no memory left.
+const OUT_OF_MEMORY: [&str; 3] = [
+    "JavaScript heap out of memory",
+    "memory allocation of",
+    "std::bad_alloc",
+];
 
 /// Pairs of a text in a build tool's message and the likely cause. The last matches any message.
 const CAUSES: [(&str, &str); 13] = [
@@ -137,9 +141,14 @@ fn unrendered(severity: Severity, pages: &[&FailedPage]) -> Problem {
     Problem::new(severity, "server_page", message).with_remedy(remedy)
 }
 
+/// Returns whether a build tool's output says that it ran out of memory.
+pub fn ran_out_of_memory(printed: &str) -> bool {
+    OUT_OF_MEMORY.iter().any(|sign| printed.contains(sign))
+}
+
 /// Finds the first error in what a build tool printed, and leaves out the frames of its libraries.
 pub fn parse_printed_error(printed: &str) -> Option<BuildProblem> {
-    if printed.contains(HEAP_EXHAUSTED) {
+    if ran_out_of_memory(printed) {
         return Some(BuildProblem {
             message: "The build ran out of memory.".to_owned(),
             path: None,

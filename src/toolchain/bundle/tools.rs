@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::messages::{BuildProblem, FailedPage, ViteJob};
-use super::problems::{HEAP_EXHAUSTED, parse_printed_error};
+use super::problems::{parse_printed_error, ran_out_of_memory};
 use crate::files::Tree;
 use crate::protocol::sites::BuildPurpose;
 use crate::protocol::text::{tail, to_json};
@@ -211,7 +211,7 @@ impl BuildTool<'_> {
     /// less: slower, and with no source maps. Later commands run that way too.
     pub async fn run_within_memory(&mut self, command: &[&str]) -> Result<bool, BuildError> {
         let succeeded = self.run(command).await?;
-        if succeeded || !self.printed.contains(HEAP_EXHAUSTED) {
+        if succeeded || !ran_out_of_memory(&self.printed) {
             return Ok(succeeded);
         }
 
