@@ -66,6 +66,12 @@ fn an_error_is_put_down_to_a_variable_only_with_a_reason() {
             "variable VITE_A,",
         ),
         ("Error: invalid-api-key", "src/c.ts", 1, "VITE_A, VITE_B"),
+        (
+            "Environment variable not found: DATABASE_URL",
+            "src/c.ts",
+            1,
+            "no cause",
+        ),
         ("TypeError: x is undefined", "src/a.ts", 40, "no cause"),
         ("TypeError: x is undefined", "src/c.ts", 1, "no cause"),
         (

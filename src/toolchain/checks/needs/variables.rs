@@ -35,6 +35,10 @@ static LACKS_SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
+/// Matches a name such as `DATABASE_URL`.
+static ANY_VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\b[A-Z]+(_[A-Z0-9]+)+\b").expect("the pattern is valid"));
+
 /// A place that reads a variable which is not set, and has no default for it.
 struct UnsetRead<'a> {
     name: &'a str,
@@ -93,7 +97,12 @@ fn suspects(reads: &[UnsetRead], problem: &Problem) -> Vec<String> {
             .iter()
             .filter(|read| service_of(read.name).is_some_and(|service| message.contains(service)));
 
-        return [names_of(in_file()), names_of(of_service), names_of(reads)]
+        // An error that names some other variable, such as a server's secret, is about that one.
+        let any = reads
+            .iter()
+            .filter(|_| !ANY_VARIABLE.is_match(&problem.message));
+
+        return [names_of(in_file()), names_of(of_service), names_of(any)]
             .into_iter()
             .find(|names| !names.is_empty())
             .unwrap_or_default();

@@ -2,6 +2,7 @@
 //!
 //! A lock file can name any address, so only names and versions are taken from it.
 
+mod addresses;
 mod update;
 
 use std::collections::BTreeSet;

@@ -8,6 +8,7 @@ use std::env::consts::ARCH;
 
 use bytes::Bytes;
 
+use super::addresses::{through_proxy, without_proxy};
 use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
@@ -30,10 +31,6 @@ const LOCK_FILES: [(&str, &str); 5] = [
     ("bun.lock", "bun install"),
     ("bun.lockb", "bun install"),
 ];
-
-/// The addresses that npm and yarn write for whichever registry their user has chosen.
-const NPM_DEFAULT: &str = "https://registry.npmjs.org/";
-const YARN_DEFAULT: &str = "https://registry.yarnpkg.com/";
 
 /// A pinned release of a package manager.
 struct Manager {
@@ -121,7 +118,7 @@ impl Toolchain {
         let mut inputs = self.read_manifests(tree).await?;
         inputs.insert(
             name.to_owned(),
-            through_proxy(name, &layout::plain(&original)),
+            through_proxy(name, &layout::plain(&original), &proxy_url()),
         );
 
         // A run repeats the update that was started ahead of it, and so waits for that one.
@@ -129,7 +126,12 @@ impl Toolchain {
         let update = self.run_manager(manager, &inputs, name);
         let updated = self.lock_files.get_or_insert_async(&key, update).await?;
 
-        let updated = without_proxy(name, &original, &String::from_utf8_lossy(&updated));
+        let updated = without_proxy(
+            name,
+            &original,
+            &String::from_utf8_lossy(&updated),
+            &proxy_url(),
+        );
         let text = layout::text_like(&original, &updated);
         let path = ProjectPath::from_static(name);
         Ok(self.files.write(tree, path, text.into()).await?)
@@ -211,37 +213,4 @@ fn manager_of(name: &str, text: &str) -> Option<&'static Manager> {
 
 fn proxy_url() -> String {
     format!("http://127.0.0.1:{}/", registry_proxy::PORT)
-}
-
-/// Points yarn's lock file at the proxy, since yarn cannot update it without downloading.
-fn through_proxy(name: &str, text: &str) -> String {
-    if name != "yarn.lock" {
-        return text.to_owned();
-    }
-    text.replace(YARN_DEFAULT, &proxy_url())
-        .replace(NPM_DEFAULT, &proxy_url())
-}
-
-/// Replaces each address of the proxy with what the package manager writes for its default registry.
-fn without_proxy(name: &str, original: &str, updated: &str) -> String {
-    let proxy = proxy_url();
-    let mut text = String::new();
-
-    for line in updated.split_inclusive('\n') {
-        let Some((before, rest)) = line.split_once(&proxy) else {
-            text.push_str(line);
-            continue;
-        };
-        let (path, after) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
-
-        let at_npm = format!("{NPM_DEFAULT}{path}");
-        let address = match name {
-            "bun.lock" => String::new(),
-            "yarn.lock" if !original.contains(&at_npm) => format!("{YARN_DEFAULT}{path}"),
-            _ => at_npm,
-        };
-        text += &format!("{before}{address}{after}");
-    }
-
-    text
 }

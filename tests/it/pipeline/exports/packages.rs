@@ -53,7 +53,7 @@ fn lock_files() -> [(&'static str, String); 4] {
          resolution: {{integrity: {INTEGRITY}}}\nsnapshots:\n  ms@2.1.1: {{}}\n"
     );
     let yarn = "# yarn lockfile v1\n\nms@^2.1.1:\n  version \"2.1.1\"\n  \
-                resolved \"https://registry.yarnpkg.com/ms/-/ms-2.1.1.tgz\"\n";
+                resolved \"https://packages.example/ms/-/ms-2.1.1.tgz\"\n";
     let bun = json!({
         "lockfileVersion": 1,
         "workspaces": {"": {"name": "shop", "dependencies": {"ms": "^2.1.1"}}},
@@ -103,6 +103,9 @@ async fn adding_a_package_updates_each_lock_file_and_keeps_indentation_and_line_
         assert!(!lock.contains("127.0.0.1"), "{name}: {lock}");
         assert!(!lock.replace("\r\n", "").contains('\n'), "{name}: {lock:?}");
     }
+
+    assert_has(&text_of("yarn.lock"), "https://packages.example/is-odd/-/");
+    serde_json::from_str::<Value>(&text_of("package-lock.json")).unwrap();
 
     assert_eq!(log.problem("stale_lock_file")["path"], "bun.lockb");
     assert_eq!(exported["bun.lockb"], b"\0binary");
