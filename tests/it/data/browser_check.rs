@@ -210,5 +210,8 @@ async fn a_check_reaches_no_other_app_and_none_of_the_products_routes() {
     );
     let project = kiln.project("vanilla").await;
     let log = kiln.save(&project, "index.html", &page).await;
-    assert_eq!(log.ended("succeeded", "built").codes(), ["missing_file"]);
+    assert_eq!(
+        log.ended("succeeded", "built").codes(),
+        ["missing_file", "server_call"]
+    );
 }

@@ -109,11 +109,11 @@ async fn a_sandbox_that_cannot_start_moves_no_preview() {
 async fn a_build_that_fills_the_sandboxs_folders_does_not_fail_the_next() {
     let folders = "/tmp $HOME /dev/shm node_modules/.cache .next";
     let filling = format!(
-        "mkdir .next; for at in {folders}; do \
+        "mkdir -p {folders}; for at in {folders}; do \
          cat /dev/zero > $at/a; cat /dev/zero > $at/b; done; false"
     );
     let sound = format!(
-        "set -e; mkdir -p .next dist; for at in {folders}; do echo a > $at/c; done; \
+        "set -e; mkdir -p {folders} dist; for at in {folders}; do echo a > $at/c; done; \
          echo '<h1>Sound</h1>' > dist/index.html"
     );
     let manifest = json!({"scripts": {"build": "sh build.sh"}}).to_string();
