@@ -8,6 +8,10 @@ export interface PageState {
   errorScreen?: string
   /** How many short timers have yet to fire for the first time. */
   timers: number
+  /** How many scripts that were added to the page have yet to load or fail. */
+  loadingScripts: number
+  /** Whether it is part way through work that it does in slices, such as hydrating. */
+  isWorking: boolean
   /** The size of all the Blobs that the page has made. */
   blobBytes: number
   links: string[]
@@ -21,7 +25,12 @@ export interface Definitions {
   lacksElement: boolean
 }
 
-declare const window: Window & { __kilnTimers?: Set<number>; __kilnBlobBytes?: number }
+declare const window: Window & {
+  __kilnTimers?: Set<number>
+  __kilnScripts?: Set<EventTarget | null>
+  __kilnMessages?: Set<number>
+  __kilnBlobBytes?: number
+}
 
 /** Counts short timers, so that the check waits only for a page that has some. */
 export function watchTimers(): void {
@@ -47,6 +56,45 @@ export function watchTimers(): void {
   window.clearInterval = window.clearTimeout = (id?: number): void => {
     pending.delete(id ?? 0)
     clearTimeout(id)
+  }
+}
+
+/** Tracks the scripts that a loaded page adds. Their requests may be slow to reach the check. */
+export function watchScripts(): void {
+  const loading = new Set<EventTarget | null>()
+  window.__kilnScripts = loading
+
+  const observer = new MutationObserver((changes) => {
+    for (const node of changes.flatMap(({ addedNodes }) => [...addedNodes])) {
+      if (!(node instanceof HTMLScriptElement) || !node.src || node.noModule) continue
+      if (/^(module|.*javascript)?$/.test(node.type)) loading.add(node)
+    }
+  })
+  document.addEventListener('DOMContentLoaded', () => {
+    observer.observe(document, { childList: true, subtree: true })
+  })
+  for (const ending of ['load', 'error']) {
+    document.addEventListener(ending, ({ target }) => loading.delete(target), { capture: true })
+  }
+}
+
+/** Tracks the messages that wait in channels. React posts one for each next slice of its work. */
+export function watchMessages(): void {
+  const pending = new Set<number>()
+  window.__kilnMessages = pending
+
+  // Each of the page's messages is followed by one of ours, which therefore arrives after it.
+  const { port1, port2 } = new MessageChannel()
+  const follow = port2.postMessage.bind(port2)
+  port1.onmessage = ({ data }: MessageEvent<number>): void => void pending.delete(data)
+
+  let count = 0
+  const post = Reflect.get(MessagePort.prototype, 'postMessage')
+  MessagePort.prototype.postMessage = function (...args: unknown[]): void {
+    Reflect.apply(post, this, args)
+    count += 1
+    pending.add(count)
+    follow(count)
   }
 }
 
@@ -98,6 +146,8 @@ export function readPageState(): PageState {
     blank: !!body && !hasText && ![...body.querySelectorAll('*')].some(isPainted),
     errorScreen: /^Unexpected Application Error!\s+(.*)/m.exec(text)?.[1],
     timers: window.__kilnTimers?.size ?? 0,
+    loadingScripts: window.__kilnScripts?.size ?? 0,
+    isWorking: !!window.__kilnMessages?.size,
     blobBytes: window.__kilnBlobBytes ?? 0,
     links: links.slice(0, maxLinks).map((link) => String(link.href)),
   }

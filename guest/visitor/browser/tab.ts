@@ -20,6 +20,8 @@ import {
   type PageState,
   readPageState,
   watchBlobs,
+  watchMessages,
+  watchScripts,
   watchTimers,
 } from './probe'
 
@@ -33,6 +35,8 @@ const TIMERS_MS = 1200
 const QUIET_MS = 60
 /** How much waiting for the server is left out of those times. A slow machine must fail no app. */
 const SERVER_WAIT_MS = 5000
+/** How much of the page's own work is left out of them too. Some pages never finish theirs. */
+const WORK_WAIT_MS = 3000
 /** A page that goes through more documents, with no click, reloads or redirects for ever. */
 const MAX_DOCUMENTS = 8
 const MAX_ERRORS = 100
@@ -40,7 +44,14 @@ const MAX_ERRORS = 100
 /** The result of a step that took too long, or whose tab broke down first. */
 const TIMED_OUT = Symbol('timed out')
 /** What is assumed of a page that answers, but whose state cannot be read. */
-const UNREADABLE_PAGE: PageState = { blank: false, timers: 0, blobBytes: 0, links: [] }
+const UNREADABLE_PAGE: PageState = {
+  blank: false,
+  timers: 0,
+  loadingScripts: 0,
+  isWorking: false,
+  blobBytes: 0,
+  links: [],
+}
 
 export class Tab {
   /** Why the tab was given up, if it was. */
@@ -151,6 +162,8 @@ export class Tab {
       session.send('Page.enable'),
       session.send('Runtime.enable'),
       page.evaluateOnNewDocument(watchTimers),
+      page.evaluateOnNewDocument(watchScripts),
+      page.evaluateOnNewDocument(watchMessages),
       page.evaluateOnNewDocument(watchBlobs),
     ])
   }
@@ -220,10 +233,13 @@ export class Tab {
     const documentCount = this.documentCount
     const start = Date.now()
     let serverWait = 0
+    let workWait = 0
 
     for (;;) {
+      const roundStart = Date.now()
       await sleep(QUIET_MS)
-      serverWait += await this.waitForServer()
+      const roundServerWait = await this.waitForServer()
+      serverWait += roundServerWait
 
       const state = await this.inTime(this.evaluate(readPageState))
       if (state === TIMED_OUT) {
@@ -233,7 +249,13 @@ export class Tab {
       if (this.documentCount !== documentCount) return undefined
       if (this.loggedErrors.length > 0) await this.traceErrors(site)
 
-      const waited = Date.now() - start - Math.min(serverWait, SERVER_WAIT_MS)
+      // A page that its server rendered looks finished while it is still starting up.
+      if (state?.isWorking && workWait < WORK_WAIT_MS) {
+        workWait += Date.now() - roundStart - roundServerWait
+        continue
+      }
+
+      const waited = Date.now() - start - Math.min(serverWait, SERVER_WAIT_MS) - workWait
       if (this.hasSettled(state, waited)) return state ?? UNREADABLE_PAGE
     }
   }
@@ -255,7 +277,8 @@ export class Tab {
     if (!state || state.blank) return false
 
     const { isWaiting = false, lastResponseAt = 0 } = this.network ?? {}
-    const isBusy = isWaiting || Date.now() - lastResponseAt < QUIET_MS || state.timers > 0
+    const isLoading = isWaiting || state.loadingScripts > 0
+    const isBusy = isLoading || Date.now() - lastResponseAt < QUIET_MS || state.timers > 0
     return !isBusy || waited > TIMERS_MS
   }
 

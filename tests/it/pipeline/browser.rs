@@ -7,6 +7,17 @@ use crate::support::*;
 const NO_REPAIRS: &str = "[checks]\nrepairs = 0";
 
 /// Returns a reply that makes the app a heading and `script`.
+/// Works in slices with no timer or request, as React does while it hydrates, and then throws.
+const SLOW_START: &str = "const { port1, port2 } = new MessageChannel()
+    const start = performance.now()
+    port1.onmessage = () => {
+      const now = performance.now()
+      if (now - start > 1500) throw new Error('in an effect')
+      while (performance.now() - now < 5);
+      port2.postMessage('')
+    }
+    port2.postMessage('')";
+
 fn page_with_script(script: &str) -> Reply {
     Reply::text(file(
         "index.html",
@@ -202,6 +213,7 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
             page_with_script("let snake; setInterval(() => snake.move(), 200)"),
             &["runtime_error"],
         ),
+        (page_with_script(SLOW_START), &["runtime_error"]),
         (page_with_script("new WebGLRendrer()"), &["runtime_error"]),
         (
             Reply::text(file(
