@@ -10,7 +10,7 @@ use super::problems::{parse_printed_error, ran_out_of_memory};
 use crate::files::Tree;
 use crate::protocol::sites::BuildPurpose;
 use crate::protocol::text::{tail, to_json};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Exit, Sandbox};
 use crate::toolchain::packages::manifest;
 use crate::toolchain::packages::monorepo::Monorepo;
 use crate::toolchain::templates::Framework;
@@ -24,6 +24,8 @@ const VITE_PROGRAM_PATH: &str = "/tmp/builder.mjs";
 pub const OUT_DIR: &str = "/tmp/out";
 pub const OUT_SITE: &str = "/tmp/out/site";
 const SCRIPT_PATH: &str = "PATH=/app/node_modules/.bin:/opt/node/bin:/usr/bin:/bin";
+/// What Next.js prints when a signal has ended one of its workers.
+const WORKER_CRASH: &str = "exited with code: null";
 /// The folders in which a `build` script may leave its site.
 const SCRIPT_OUTPUTS: [&str; 8] = [
     "/app/dist",
@@ -193,6 +195,10 @@ impl BuildTool<'_> {
     /// Runs a command with the project's variables, and returns whether it succeeded. It may start
     /// with further `NAME=value` words.
     pub async fn run(&mut self, command: &[&str]) -> Result<bool, BuildError> {
+        Ok(self.run_to_exit(command).await?.code == Some(0))
+    }
+
+    async fn run_to_exit(&mut self, command: &[&str]) -> Result<Exit, BuildError> {
         let mut argv: Vec<&str> = self.env_command.iter().map(String::as_str).collect();
         argv.extend(command);
 
@@ -204,15 +210,21 @@ impl BuildTool<'_> {
             .sandbox
             .run(&argv, &self.folder, self.timeout, &mut on_output)
             .await?;
-        Ok(exit.code == Some(0))
+        Ok(exit)
     }
 
     /// Works like [`Self::run`], but if Node.js runs out of memory, tries again in a way that needs
     /// less: slower, and with no source maps. Later commands run that way too.
     pub async fn run_within_memory(&mut self, command: &[&str]) -> Result<bool, BuildError> {
-        let succeeded = self.run(command).await?;
-        if succeeded || !ran_out_of_memory(&self.printed) {
-            return Ok(succeeded);
+        let exit = self.run_to_exit(command).await?;
+        if exit.code == Some(0) {
+            return Ok(true);
+        }
+
+        // Native code that is refused memory often dies of a signal, and says nothing.
+        let has_crashed = exit.code.is_none() || self.printed.contains(WORKER_CRASH);
+        if !has_crashed && !ran_out_of_memory(&self.printed) {
+            return Ok(false);
         }
 
         // Node.js sizes its heap by the machine's memory, and so collects garbage too late.

@@ -35,14 +35,17 @@ const MIDDLEWARE: &str = "import { NextResponse } from 'next/server'
     export const config = { matcher: '/private' }
     export const middleware = (request) => NextResponse.redirect(new URL('/', request.url))";
 
-#[tokio::test]
-async fn a_v0_export_with_dynamic_routes_server_code_and_analytics_previews() {
-    let manifest = json!({"dependencies": {
+fn manifest() -> Value {
+    json!({"dependencies": {
         "@vercel/analytics": "1.6.1",
         "next": "15.5.31",
         "react": "19.2.0",
         "react-dom": "19.2.0",
-    }});
+    }})
+}
+
+#[tokio::test]
+async fn a_v0_export_with_dynamic_routes_server_code_and_analytics_previews() {
     let files = [
         ("app/layout.js", LAYOUT),
         ("app/page.js", FRONT),
@@ -68,7 +71,7 @@ async fn a_v0_export_with_dynamic_routes_server_code_and_analytics_previews() {
     ];
 
     let kiln = Kiln::start([]).await;
-    let (project, log) = kiln.import(export(manifest, &files)).await;
+    let (project, log) = kiln.import(export(manifest(), &files)).await;
     let preview = log.preview();
     kiln.open_preview(&project).await;
 
@@ -108,4 +111,24 @@ async fn a_v0_export_with_dynamic_routes_server_code_and_analytics_previews() {
     );
     assert_has(&messages(&log, "server_code"), "do: app/api/mail/route.js.");
     assert_has(&messages(&log, "server_code"), "middleware");
+}
+
+#[tokio::test]
+async fn a_build_whose_worker_dies_of_a_signal_is_tried_again_with_less_memory() {
+    let config = "module.exports = {
+        experimental: { webpackBuildWorker: true },
+        webpack(config) {
+          if (!process.env.APPKILN_SAVE_MEMORY) process.kill(process.pid, 'SIGSEGV')
+          return config
+        },
+    }";
+    let files = [
+        ("next.config.js", config),
+        ("pages/index.js", "export default () => <h1>Front</h1>"),
+    ];
+
+    let kiln = Kiln::without_browser("", []).await;
+    let (_, log) = kiln.import(export(manifest(), &files)).await;
+
+    assert_has(&kiln.visit(log.preview()).await, "<h1>Front</h1>");
 }
