@@ -40,6 +40,7 @@ pub use self::checks::browser::{BrowserScope, SiteServer, SiteUnderTest, find_br
 pub use self::checks::findings::{cap_problems, source_snippet};
 pub use self::checks::inspect::Inspection;
 pub use self::checks::needs::port_request;
+pub use self::packages::monorepo::is_workspace_file;
 pub use self::packages::{Author, PACKAGE_JSON, Registry, evict_packages};
 pub use self::templates::{
     Framework, Template, detect_template, embedded_files, export_notices, ignored_fields_note,

@@ -10,7 +10,7 @@ use crate::protocol::log::{EventBody, FileState};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::{single_line, to_sentence};
-use crate::toolchain::{Author, BuildError};
+use crate::toolchain::{Author, BuildError, is_workspace_file};
 
 /// The result of writing or deleting a path.
 pub struct EditResult {
@@ -78,6 +78,12 @@ impl Draft<'_> {
         let exposure_before = self.exposure(path).await?;
         let written = if self.is_package_json(path) {
             self.merge_package_json(&bytes).await
+        } else if self.template.imported && is_workspace_file(path.as_str()) {
+            let author = self.author();
+            self.context
+                .toolchain
+                .write_workspace_file(&mut self.tree, path, &bytes, author)
+                .await
         } else {
             let written = self
                 .context
@@ -172,16 +178,20 @@ impl Draft<'_> {
     /// Takes from a new package.json what its author may change.
     async fn merge_package_json(&mut self, bytes: &Bytes) -> Result<Vec<Problem>, BuildError> {
         let start = self.context.files.tree(&self.start).await?;
-        let author = if self.is_edited_by_hand() {
-            Author::Person
-        } else {
-            Author::Agent
-        };
+        let author = self.author();
 
         self.context
             .toolchain
             .merge_package_json(self.template, &start, &mut self.tree, bytes, author)
             .await
+    }
+
+    fn author(&self) -> Author {
+        if self.is_edited_by_hand() {
+            Author::Person
+        } else {
+            Author::Agent
+        }
     }
 
     /// Logs that a file is saved. Viewers are sent its text first if it is not what they saw

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::layout;
 use super::manifest::{self, Dependency, Manifest, PACKAGE_JSON, SECTIONS, declares, section_of};
+use super::monorepo::{PNPM_SETTINGS, has_workspaces};
 use super::registry::ResolvedRange;
 use crate::files::Tree;
 use crate::protocol::projects::ProjectPath;
@@ -18,10 +19,11 @@ use crate::toolchain::{BuildError, Template, Toolchain};
 /// toolchain or to a person.
 const DESCRIPTIVE_FIELDS: [&str; 3] = ["name", "version", "description"];
 /// The fields that a lock file depends on.
-const LOCKED_FIELDS: [&str; 6] = [
+const LOCKED_FIELDS: [&str; 7] = [
     "dependencies",
     "devDependencies",
     "optionalDependencies",
+    "peerDependencies",
     "overrides",
     "resolutions",
     "pnpm",
@@ -77,12 +79,41 @@ impl Toolchain {
         tree: &mut Tree,
     ) -> Result<Vec<Problem>, BuildError> {
         let after = self.read_manifest(tree).await?;
-        let is_unchanged = LOCKED_FIELDS
-            .iter()
-            .all(|field| before.get(*field) == after.get(*field));
 
         // It is for the install to say what is wrong with package.json.
-        if is_unchanged || manifest::validate(&after).is_err() {
+        if !changes_packages(before, &after) || manifest::validate(&after).is_err() {
+            return Ok(Vec::new());
+        }
+        self.update_lock_files(tree).await
+    }
+
+    /// Writes a file that may declare the packages of a workspace's members, and updates the lock
+    /// files if it changes them.
+    pub async fn write_workspace_file(
+        &self,
+        tree: &mut Tree,
+        path: &ProjectPath,
+        bytes: &[u8],
+        author: Author,
+    ) -> Result<Vec<Problem>, BuildError> {
+        let original = self.files.read_text(tree, path.as_str()).await?;
+        let before = original.as_deref().unwrap_or("{}");
+
+        let mut written = bytes.to_vec();
+        let is_changed = match manifest::parse(bytes) {
+            Ok(after) => {
+                if author == Author::Agent {
+                    written = layout::json_like(before, &after).into_bytes();
+                }
+                let before = manifest::parse(before.as_bytes()).unwrap_or_default();
+                changes_packages(&before, &after)
+            }
+            Err(_) => path.as_str() == PNPM_SETTINGS && before.as_bytes() != bytes,
+        };
+        self.files.write(tree, path.clone(), written.into()).await?;
+
+        let root = self.read_manifest(tree).await.unwrap_or_default();
+        if !is_changed || !has_workspaces(tree, &root) {
             return Ok(Vec::new());
         }
         self.update_lock_files(tree).await
@@ -253,6 +284,13 @@ impl Toolchain {
         self.files.write(tree, path, bytes.into()).await?;
         Ok(())
     }
+}
+
+/// Returns whether two manifests differ in what a lock file records.
+fn changes_packages(before: &Manifest, after: &Manifest) -> bool {
+    LOCKED_FIELDS
+        .iter()
+        .any(|field| before.get(*field) != after.get(*field))
 }
 
 /// Returns a manifest with the packages of `current`, and those other fields of `proposed` that its

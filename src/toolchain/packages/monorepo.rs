@@ -39,8 +39,7 @@ impl Monorepo {
         tree: &Tree,
         root: &Manifest,
     ) -> Result<Option<Self>, FilesError> {
-        let has_workspaces = tree.get(PNPM_SETTINGS).is_some() || root.contains_key("workspaces");
-        if !has_workspaces || manifest::is_vite_app(root, tree, "") {
+        if !has_workspaces(tree, root) || manifest::is_vite_app(root, tree, "") {
             return Ok(None);
         }
 
@@ -126,6 +125,16 @@ impl Member {
     }
 }
 
+/// Returns whether a project with the manifest `root` has packages of its own.
+pub fn has_workspaces(tree: &Tree, root: &Manifest) -> bool {
+    tree.get(PNPM_SETTINGS).is_some() || root.contains_key("workspaces")
+}
+
+/// Returns whether a file at `path` may declare the packages of a workspace's members.
+pub fn is_workspace_file(path: &str) -> bool {
+    path == PNPM_SETTINGS || path.ends_with("/package.json")
+}
+
 /// Returns the folders below the root that have a package.json.
 pub fn member_folders(tree: &Tree) -> Vec<String> {
     tree.iter()
@@ -146,7 +155,7 @@ fn choose_app<'a>(members: &'a [Member], tree: &Tree) -> Option<&'a Member> {
         .max_by_key(|member| tree.paths_under(&member.folder).count())
 }
 
-/// Reads a top-level section of pnpm-workspace.yaml that has a `name: range` on each line.
+/// Reads a top-level section of a YAML file that has a `name: value` on each line.
 pub fn yaml_section(yaml: &str, section: &str) -> BTreeMap<String, String> {
     let heading = format!("{section}:");
     let lines = yaml

@@ -32,14 +32,27 @@ type RawObject<'a> = IndexMap<String, &'a RawValue>;
 
 struct Proxy {
     registry: Arc<Registry>,
+    /// The registry at which packages' metadata says that their tarballs are.
+    tarballs_url: String,
     /// The size of all tarballs so far.
     downloaded_bytes: AtomicU64,
 }
 
+/// Returns the proxy's address inside a sandbox.
+pub fn url() -> String {
+    format!("http://127.0.0.1:{PORT}/")
+}
+
 /// Returns the proxy for one install, with a download limit of its own.
 pub fn router(registry: Arc<Registry>) -> Router {
+    router_naming(registry, &url())
+}
+
+/// Works like [`router`], but tells clients that tarballs are under `tarballs_url`.
+pub fn router_naming(registry: Arc<Registry>, tarballs_url: &str) -> Router {
     let proxy = Proxy {
         registry,
+        tarballs_url: tarballs_url.to_owned(),
         downloaded_bytes: AtomicU64::new(0),
     };
     Router::new().fallback(forward).with_state(Arc::new(proxy))
@@ -78,7 +91,7 @@ async fn forward(
     if tarball.is_some() {
         return Ok(tarball_response(proxy, upstream));
     }
-    let response = metadata_response(name.to_owned(), upstream).await;
+    let response = metadata_response(proxy, name.to_owned(), upstream).await;
     response.ok_or(StatusCode::BAD_GATEWAY)
 }
 
@@ -115,8 +128,12 @@ fn tarball_response(proxy: Arc<Proxy>, upstream: reqwest::Response) -> Response 
     Body::from_stream(chunks).into_response()
 }
 
-/// Returns a package's metadata with its tarballs at this proxy, or `None` if it cannot be read.
-async fn metadata_response(name: String, upstream: reqwest::Response) -> Option<Response> {
+/// Returns a package's metadata with its tarballs moved, or `None` if it cannot be read.
+async fn metadata_response(
+    proxy: Arc<Proxy>,
+    name: String,
+    upstream: reqwest::Response,
+) -> Option<Response> {
     let content_type = match upstream.headers().get(CONTENT_TYPE) {
         Some(content_type) => content_type.clone(),
         None => HeaderValue::from_static("application/json"),
@@ -125,16 +142,18 @@ async fn metadata_response(name: String, upstream: reqwest::Response) -> Option<
         .await
         .ok()??;
 
-    let rewrite = tokio::task::spawn_blocking(move || rewrite_tarball_urls(&name, &body));
+    let rewrite = tokio::task::spawn_blocking(move || {
+        rewrite_tarball_urls(&name, &body, &proxy.tarballs_url)
+    });
     let rewritten = rewrite.await.ok()??;
     Some(([(CONTENT_TYPE, content_type)], rewritten).into_response())
 }
 
-/// Points each tarball URL in a package's metadata at this proxy.
+/// Points each tarball URL in a package's metadata at the registry `base_url`.
 ///
 /// Releases are parsed one at a time, since those of a popular package would together take hundreds
 /// of megabytes.
-fn rewrite_tarball_urls(name: &str, packument: &[u8]) -> Option<String> {
+fn rewrite_tarball_urls(name: &str, packument: &[u8], base_url: &str) -> Option<String> {
     let mut packument: RawObject = serde_json::from_slice(packument).ok()?;
     let releases = packument
         .get("versions")
@@ -148,7 +167,7 @@ fn rewrite_tarball_urls(name: &str, packument: &[u8]) -> Option<String> {
         let mut release: Value = serde_json::from_str(release.get()).ok()?;
         if let Some(Value::String(url)) = release.pointer_mut("/dist/tarball") {
             let file = tarball_name(name, &version);
-            *url = format!("http://127.0.0.1:{PORT}/{name}/-/{file}");
+            *url = format!("{base_url}{name}/-/{file}");
         }
         rewritten.insert(version, to_raw_value(&release).ok()?);
     }
@@ -173,7 +192,7 @@ mod tests {
 
     #[test]
     fn only_the_addresses_of_tarballs_change() {
-        let rewrite = |packument: &str| rewrite_tarball_urls("a", packument.as_bytes());
+        let rewrite = |packument: &str| rewrite_tarball_urls("a", packument.as_bytes(), &url());
 
         assert_eq!(
             rewrite(&packument("https://example.com/npm")),

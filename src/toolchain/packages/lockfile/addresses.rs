@@ -9,7 +9,7 @@ use regex::Regex;
 
 /// The address of a package's archive: the registry's own, and then the path under it.
 static ARCHIVE_URL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(https?://[^"\s]+?/)((?:@[^/"\s]+/)?[^/"\s]+/-/[^"\s]+\.tgz)"#)
+    Regex::new(r#"(https?://[^"\s]+?/)((?:@[^/"\s]+/)?[^/"\s]+/-/[^"\s]+?\.tgz)"#)
         .expect("it is valid")
 });
 
@@ -23,18 +23,27 @@ pub fn through_proxy(name: &str, text: &str, proxy: &str) -> String {
         .into_owned()
 }
 
+/// Returns the registry that most of a lock file's addresses name.
+pub fn usual_registry(text: &str) -> Option<&str> {
+    let mut counts = BTreeMap::new();
+    for found in ARCHIVE_URL.captures_iter(text) {
+        let (_, [registry, _]) = found.extract();
+        *counts.entry(registry).or_insert(0) += 1;
+    }
+
+    let most_used = counts.into_iter().max_by_key(|(_, count)| *count);
+    most_used.map(|(registry, _)| registry)
+}
+
 /// Takes the proxy out of an updated lock file. A package gets the registry that it had in the
 /// original, and a new one gets that of most others. If none had an address, it gets none either.
 pub fn without_proxy(name: &str, original: &str, updated: &str, proxy: &str) -> String {
     let mut registries = BTreeMap::new();
-    let mut counts = BTreeMap::new();
     for found in ARCHIVE_URL.captures_iter(original) {
         let (_, [registry, path]) = found.extract();
         registries.insert(path, registry);
-        *counts.entry(registry).or_insert(0) += 1;
     }
-    let most_used = counts.into_iter().max_by_key(|(_, count)| *count);
-    let usual = most_used.map(|(registry, _)| registry);
+    let usual = usual_registry(original);
 
     let mut text = String::new();
     for line in updated.split_inclusive('\n') {

@@ -3,6 +3,7 @@
 //! A lock file can name any address, so only names and versions are taken from it.
 
 mod addresses;
+mod managers;
 mod update;
 
 use std::collections::BTreeSet;

@@ -4,11 +4,11 @@
 //! manifests and that lock file, and reaches only the registry proxy.
 
 use std::collections::BTreeMap;
-use std::env::consts::ARCH;
 
 use bytes::Bytes;
 
-use super::addresses::{through_proxy, without_proxy};
+use super::addresses::{through_proxy, usual_registry, without_proxy};
+use super::managers::{BUN_BINARY_LOCK, Manager, YARN_SETTINGS, yarn_settings};
 use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
@@ -29,49 +29,20 @@ const LOCK_FILES: [(&str, &str); 5] = [
     ("pnpm-lock.yaml", "pnpm install"),
     ("yarn.lock", "yarn install"),
     ("bun.lock", "bun install"),
-    ("bun.lockb", "bun install"),
+    (BUN_BINARY_LOCK, "bun install"),
 ];
 
-/// A pinned release of a package manager.
-struct Manager {
-    package: &'static str,
-    version: &'static str,
-    /// A shell command that updates the lock file, and runs no package's code. The package is in
-    /// `/opt/node_modules`.
-    command: &'static str,
+/// One run of a package manager on a lock file.
+struct Update {
+    manager: Manager,
+    name: &'static str,
+    /// The lock file, as the manager is given it.
+    lock_file: Bytes,
+    /// The registry at which the manager is told that packages' archives are.
+    archives_url: String,
 }
 
-const NPM: Manager = Manager {
-    package: "npm",
-    version: "10.9.11",
-    // `--force` accepts the conflicts between peers that the project already lives with.
-    command: "node /opt/node_modules/npm/bin/npm-cli.js install --package-lock-only --force \
-              --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error",
-};
-const PNPM: Manager = Manager {
-    package: "pnpm",
-    version: "10.34.11",
-    command: "node /opt/node_modules/pnpm/bin/pnpm.cjs install --lockfile-only \
-              --no-frozen-lockfile --ignore-scripts --ignore-pnpmfile \
-              --config.manage-package-manager-versions=false --config.minimum-release-age=0",
-};
-const YARN: Manager = Manager {
-    package: "yarn",
-    version: "1.22.22",
-    command: "node /opt/node_modules/yarn/bin/yarn.js install --ignore-scripts --ignore-engines \
-              --non-interactive --no-progress",
-};
-const BUN: Manager = Manager {
-    package: if matches!(ARCH.as_bytes(), b"aarch64") {
-        "@oven/bun-linux-aarch64"
-    } else {
-        "@oven/bun-linux-x64-baseline"
-    },
-    version: "1.3.5",
-    command: "/opt/node_modules/@oven/*/bin/bun install --lockfile-only --ignore-scripts",
-};
-
-/// The files that a package manager is given, by path.
+/// The manifests and settings that a package manager is given, by path.
 type Inputs = BTreeMap<String, String>;
 
 impl Toolchain {
@@ -108,36 +79,53 @@ impl Toolchain {
         tree: &mut Tree,
         name: &'static str,
     ) -> Result<(), BuildError> {
-        let original = self.files.read_text(tree, name).await?.unwrap_or_default();
-        let Some(manager) = manager_of(name, &original) else {
-            return Err(BuildError::Project(
-                "Its format cannot be written here.".into(),
-            ));
+        let bytes = self.files.read(tree, name).await?.unwrap_or_default();
+        let original = String::from_utf8_lossy(&bytes);
+        let text = layout::plain(&original);
+
+        let unknown_format = || BuildError::Project("Its format cannot be written here.".into());
+        let manifest = self.read_manifest(tree).await?;
+        let manager = Manager::of(name, &text, &manifest).ok_or_else(unknown_format)?;
+
+        let updated = if name == BUN_BINARY_LOCK {
+            // Addresses cannot be swapped in a binary file. But bun downloads no archive here, so it
+            // can be told the final ones.
+            let update = Update {
+                manager,
+                name,
+                lock_file: bytes.clone(),
+                archives_url: usual_registry(&text).ok_or_else(unknown_format)?.to_owned(),
+            };
+            self.run_update_once(tree, &update).await?
+        } else {
+            let proxy = registry_proxy::url();
+            let update = Update {
+                manager,
+                name,
+                lock_file: through_proxy(name, &text, &proxy).into(),
+                archives_url: proxy.clone(),
+            };
+            let updated = self.run_update_once(tree, &update).await?;
+            let updated = without_proxy(name, &text, &String::from_utf8_lossy(&updated), &proxy);
+            layout::text_like(&original, &updated).into()
         };
 
-        let mut inputs = self.read_manifests(tree).await?;
-        inputs.insert(
-            name.to_owned(),
-            through_proxy(name, &layout::plain(&original), &proxy_url()),
-        );
-
-        // A run repeats the update that was started ahead of it, and so waits for that one.
-        let key = self.install_folder(&Digest::of(to_json(&inputs)));
-        let update = self.run_manager(manager, &inputs, name);
-        let updated = self.lock_files.get_or_insert_async(&key, update).await?;
-
-        let updated = without_proxy(
-            name,
-            &original,
-            &String::from_utf8_lossy(&updated),
-            &proxy_url(),
-        );
-        let text = layout::text_like(&original, &updated);
         let path = ProjectPath::from_static(name);
-        Ok(self.files.write(tree, path, text.into()).await?)
+        Ok(self.files.write(tree, path, updated).await?)
     }
 
-    async fn read_manifests(&self, tree: &Tree) -> Result<Inputs, BuildError> {
+    /// Returns the updated lock file. A run repeats the update that was started ahead of it, and so
+    /// waits for that one.
+    async fn run_update_once(&self, tree: &Tree, update: &Update) -> Result<Bytes, BuildError> {
+        let inputs = self.read_inputs(tree).await?;
+        let identity = to_json(&(&inputs, update.name, Digest::of(&update.lock_file)));
+        let key = self.install_folder(&Digest::of(identity));
+
+        let run = self.run_update(update, &inputs);
+        self.lock_files.get_or_insert_async(&key, run).await
+    }
+
+    async fn read_inputs(&self, tree: &Tree) -> Result<Inputs, BuildError> {
         let mut paths = vec![PACKAGE_JSON.to_owned(), PNPM_SETTINGS.to_owned()];
         for folder in member_folders(tree) {
             paths.push(format!("{folder}/{PACKAGE_JSON}"));
@@ -149,17 +137,19 @@ impl Toolchain {
                 inputs.insert(path, layout::plain(&text));
             }
         }
+
+        let proxy = registry_proxy::url();
+        let own_settings = self.files.read_text(tree, YARN_SETTINGS).await?;
+        let settings = yarn_settings(&layout::plain(&own_settings.unwrap_or_default()), &proxy);
+        inputs.insert(YARN_SETTINGS.to_owned(), settings);
+        inputs.insert(".npmrc".to_owned(), format!("registry={proxy}\n"));
         Ok(inputs)
     }
 
-    /// Runs a package manager on `inputs`, and returns the lock file `name` that it leaves.
-    async fn run_manager(
-        &self,
-        manager: &Manager,
-        inputs: &Inputs,
-        name: &str,
-    ) -> Result<Bytes, BuildError> {
-        let program = self.install_tool(manager.package, manager.version).await?;
+    /// Runs a package manager on `inputs`, and returns the lock file that it leaves.
+    async fn run_update(&self, update: &Update, inputs: &Inputs) -> Result<Bytes, BuildError> {
+        let manager = &update.manager;
+        let program = self.install_tool(manager.package, &manager.version).await?;
 
         let _slot = self.take_slot().await;
         let engine = self.engine().await?;
@@ -173,10 +163,8 @@ impl Toolchain {
         sandbox
             .forward_port(registry_proxy::PORT, "/run/registry/socket")
             .await?;
-        let settings = format!("registry={}\n", proxy_url());
-        sandbox
-            .write_file("/app/.npmrc", settings.as_bytes())
-            .await?;
+        let lock_path = format!("{PROJECT_DIR}/{}", update.name);
+        sandbox.write_file(&lock_path, &update.lock_file).await?;
         for (path, text) in inputs {
             let path = format!("{PROJECT_DIR}/{path}");
             sandbox.write_file(&path, text.as_bytes()).await?;
@@ -186,7 +174,8 @@ impl Toolchain {
         let mut on_output = |text: &str| log.push_str(text);
         let argv = ["sh", "-c", manager.command];
         let timeout = config::seconds(self.config.packages.install_seconds);
-        let proxy = registry_proxy::router(self.registry().await?.clone());
+        let registry = self.registry().await?.clone();
+        let proxy = registry_proxy::router_naming(registry, &update.archives_url);
         let run = sandbox.run(&argv, PROJECT_DIR, timeout, &mut on_output);
         let exit = socket.serve_during(proxy, run).await?;
         if exit.code != Some(0) {
@@ -194,23 +183,6 @@ impl Toolchain {
             return Err(BuildError::Install(last_output.to_owned()));
         }
 
-        let lock_file = sandbox.read_file(&format!("{PROJECT_DIR}/{name}")).await?;
-        Ok(lock_file.into())
+        Ok(sandbox.read_file(&lock_path).await?.into())
     }
-}
-
-/// Returns the package manager that writes a lock file in the format that it already has.
-fn manager_of(name: &str, text: &str) -> Option<&'static Manager> {
-    let first_line = text.lines().next().unwrap_or_default();
-    match name {
-        "package-lock.json" => Some(&NPM),
-        "pnpm-lock.yaml" if first_line.contains("lockfileVersion: '9.") => Some(&PNPM),
-        "yarn.lock" if !text.contains("\n__metadata:") => Some(&YARN),
-        "bun.lock" => Some(&BUN),
-        _ => None,
-    }
-}
-
-fn proxy_url() -> String {
-    format!("http://127.0.0.1:{}/", registry_proxy::PORT)
 }

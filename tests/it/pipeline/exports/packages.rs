@@ -1,5 +1,7 @@
 //! An imported app's overrides, its lock files, and builds that write beside its packages.
 
+use std::collections::BTreeMap;
+
 use super::{export, messages};
 use crate::support::*;
 
@@ -76,10 +78,7 @@ async fn adding_a_package_updates_each_lock_file_and_keeps_indentation_and_line_
     let replies = [Reply::text("<install>is-odd@3.0.1</install>")];
     let kiln = Kiln::without_browser("", replies).await;
 
-    let mut files = vec![
-        ("package.json", MANIFEST.to_owned()),
-        ("bun.lockb", "\0binary".to_owned()),
-    ];
+    let mut files = vec![("package.json", MANIFEST.to_owned())];
     files.extend(lock_files().map(|(name, text)| (name, text.replace('\n', "\r\n"))));
     let (project, _) = kiln.import(zipped(files)).await;
 
@@ -106,7 +105,99 @@ async fn adding_a_package_updates_each_lock_file_and_keeps_indentation_and_line_
 
     assert_has(&text_of("yarn.lock"), "https://packages.example/is-odd/-/");
     serde_json::from_str::<Value>(&text_of("package-lock.json")).unwrap();
+}
 
-    assert_eq!(log.problem("stale_lock_file")["path"], "bun.lockb");
-    assert_eq!(exported["bun.lockb"], b"\0binary");
+/// Imports [`MANIFEST`] with `files`, and adds is-odd. Returns the log and the files afterwards.
+async fn add_package(kiln: &Kiln, files: &[(&str, &[u8])]) -> (Log, BTreeMap<String, Vec<u8>>) {
+    let manifest = [("package.json", MANIFEST.as_bytes())];
+    let (project, _) = kiln.import(zipped([&manifest, files].concat())).await;
+
+    kiln.model
+        .add([Reply::text("<install>is-odd@3.0.1</install>")]);
+    let log = kiln.ask(&project).await;
+    (log, unzipped(&kiln.export(&project, "").await))
+}
+
+#[tokio::test]
+async fn older_and_newer_lock_files_keep_their_formats() {
+    let kiln = Kiln::without_browser("", []).await;
+    let pnpm_7 = format!(
+        "lockfileVersion: 5.4\nspecifiers:\n  ms: ^2.1.1\ndependencies:\n  ms: 2.1.1\n\
+         packages:\n  /ms/2.1.1:\n    resolution: {{integrity: {INTEGRITY}}}\n"
+    );
+    let pnpm_8 = format!(
+        "lockfileVersion: '6.0'\ndependencies:\n  ms:\n    specifier: ^2.1.1\n    \
+         version: 2.1.1\npackages:\n  /ms@2.1.1:\n    resolution: {{integrity: {INTEGRITY}}}\n"
+    );
+    let yarn = |format: u8| {
+        format!(
+            "__metadata:\n  version: {format}\n\n\"ms@npm:^2.1.1\":\n  version: 2.1.1\n  \
+             resolution: \"ms@npm:2.1.1\"\n  languageName: node\n  linkType: hard\n"
+        )
+    };
+
+    for (name, before, format) in [
+        ("pnpm-lock.yaml", pnpm_7, "lockfileVersion: 5.4\n"),
+        ("pnpm-lock.yaml", pnpm_8, "lockfileVersion: '6.0'\n"),
+        ("yarn.lock", yarn(4), "  version: 4\n"),
+        ("yarn.lock", yarn(6), "  version: 6\n"),
+        ("yarn.lock", yarn(8), "  version: 8\n"),
+    ] {
+        let (log, files) = add_package(&kiln, &[(name, before.as_bytes())]).await;
+        assert_eq!(messages(&log, "stale_lock_file"), "");
+
+        let lock = String::from_utf8_lossy(&files[name]);
+        assert_has(&lock, format);
+        assert_has(&lock, "is-number");
+        assert!(!lock.contains("2.1.3"), "it lost its version: {lock}");
+        assert!(!lock.contains("127.0.0.1"), "{lock}");
+    }
+}
+
+#[tokio::test]
+async fn buns_binary_lock_file_is_updated_and_one_of_an_unknown_format_gets_a_warning() {
+    let kiln = Kiln::without_browser("", []).await;
+    // Bun 1.3 wrote it for ms 2.1.1.
+    let binary = include_bytes!("shop.lockb");
+    let unknown = b"lockfileVersion: '99.0'\n";
+
+    let before = [("bun.lockb", &binary[..]), ("pnpm-lock.yaml", unknown)];
+    let (log, files) = add_package(&kiln, &before).await;
+
+    let lock = String::from_utf8_lossy(&files["bun.lockb"]);
+    assert!(lock.starts_with("#!/usr/bin/env bun\nbun-lockfile-format-v0\n"));
+    for archive in ["ms/-/ms-2.1.1.tgz", "is-odd/-/is-odd-3.0.1.tgz"] {
+        assert_has(&lock, &format!("https://packages.example/x/{archive}"));
+    }
+    assert!(!lock.contains("127.0.0.1"));
+
+    assert_eq!(log.problem("stale_lock_file")["path"], "pnpm-lock.yaml");
+    assert_eq!(files["pnpm-lock.yaml"], unknown);
+}
+
+#[tokio::test]
+async fn a_package_that_a_workspaces_member_gains_is_locked_and_its_manifest_keeps_its_layout() {
+    let proposed = r#"{"name": "time", "dependencies": {"is-odd": "3.0.1"}}"#;
+    let replies = [Reply::text(file("lib/time/package.json", proposed))];
+    let kiln = Kiln::without_browser("", replies).await;
+
+    let [_, (name, lock), ..] = lock_files();
+    let files = [
+        ("package.json", MANIFEST),
+        ("pnpm-workspace.yaml", "packages:\n  - lib/*\n"),
+        ("lib/time/package.json", "{\r\n\t\"name\": \"time\"\r\n}"),
+        (name, &lock),
+    ];
+    let (project, _) = kiln.import(zipped(files)).await;
+    kiln.ask(&project).await;
+
+    let exported = unzipped(&kiln.export(&project, "").await);
+    assert_has(
+        &String::from_utf8_lossy(&exported[name]),
+        "  lib/time:\n    dependencies:\n      is-odd:\n",
+    );
+    assert_eq!(
+        String::from_utf8_lossy(&exported["lib/time/package.json"]),
+        "{\r\n\t\"name\": \"time\",\r\n\t\"dependencies\": {\r\n\t\t\"is-odd\": \"3.0.1\"\r\n\t}\r\n}"
+    );
 }
