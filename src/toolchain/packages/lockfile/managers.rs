@@ -1,4 +1,4 @@
-//! Chooses the release of a package manager that writes a lock file in the format that it has.
+//! Chooses the package manager, and its settings, that write a lock file the way it was written.
 
 use std::env::consts::ARCH;
 
@@ -8,9 +8,21 @@ use crate::toolchain::packages::manifest::Manifest;
 use crate::toolchain::packages::monorepo::yaml_section;
 
 pub const BUN_BINARY_LOCK: &str = "bun.lockb";
+pub const NPM_SETTINGS: &str = ".npmrc";
 pub const YARN_SETTINGS: &str = ".yarnrc.yml";
 
-/// The settings of yarn 2 and later that shape a lock file. Others can run code or hold tokens.
+/// The settings of npm and pnpm that shape a lock file. Others can run code or hold tokens.
+const NPM_LOCK_SETTINGS: [&str; 8] = [
+    "auto-install-peers",
+    "dedupe-peer-dependents",
+    "exclude-links-from-lockfile",
+    "inject-workspace-packages",
+    "legacy-peer-deps",
+    "link-workspace-packages",
+    "peers-suffix-max-length",
+    "resolution-mode",
+];
+/// The same for yarn 2 and later.
 const YARN_LOCK_SETTINGS: [&str; 5] = [
     "catalog:",
     "catalogs:",
@@ -107,6 +119,18 @@ fn named_yarn_release(manifest: &Manifest) -> Option<&str> {
     // A checksum may follow.
     let release = named.strip_prefix("yarn@")?.split('+').next()?;
     (Version::parse(release).ok()?.major() >= 3).then_some(release)
+}
+
+/// Returns an `.npmrc` that installs from `proxy`, with what shapes the lock file in `own`.
+pub fn npm_settings(own: &str, proxy: &str) -> String {
+    let mut settings = format!("registry={proxy}\n");
+    for (name, value) in own.lines().filter_map(|line| line.split_once('=')) {
+        if NPM_LOCK_SETTINGS.contains(&name.trim()) {
+            settings += &format!("{}={}\n", name.trim(), value.trim());
+        }
+    }
+
+    settings
 }
 
 /// Returns a `.yarnrc.yml` that installs from `proxy`, with what shapes the lock file in `own`.

@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::addresses::{through_proxy, usual_registry, without_proxy};
-use super::managers::{BUN_BINARY_LOCK, Manager, YARN_SETTINGS, yarn_settings};
+use super::managers::{
+    BUN_BINARY_LOCK, Manager, NPM_SETTINGS, YARN_SETTINGS, npm_settings, yarn_settings,
+};
 use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
@@ -139,10 +141,14 @@ impl Toolchain {
         }
 
         let proxy = registry_proxy::url();
-        let own_settings = self.files.read_text(tree, YARN_SETTINGS).await?;
-        let settings = yarn_settings(&layout::plain(&own_settings.unwrap_or_default()), &proxy);
+        let own = self.files.read_text(tree, NPM_SETTINGS).await?;
+        let settings = npm_settings(&layout::plain(&own.unwrap_or_default()), &proxy);
+        inputs.insert(NPM_SETTINGS.to_owned(), settings);
+
+        let own = self.files.read_text(tree, YARN_SETTINGS).await?;
+        let settings = yarn_settings(&layout::plain(&own.unwrap_or_default()), &proxy);
         inputs.insert(YARN_SETTINGS.to_owned(), settings);
-        inputs.insert(".npmrc".to_owned(), format!("registry={proxy}\n"));
+
         Ok(inputs)
     }
 

@@ -186,16 +186,19 @@ async fn a_package_that_a_workspaces_member_gains_is_locked_and_its_manifest_kee
         ("package.json", MANIFEST),
         ("pnpm-workspace.yaml", "packages:\n  - lib/*\n"),
         ("lib/time/package.json", "{\r\n\t\"name\": \"time\"\r\n}"),
+        (
+            ".npmrc",
+            "auto-install-peers = false\r\nregistry=http://127.0.0.1:1/\r\n",
+        ),
         (name, &lock),
     ];
     let (project, _) = kiln.import(zipped(files)).await;
     kiln.ask(&project).await;
 
     let exported = unzipped(&kiln.export(&project, "").await);
-    assert_has(
-        &String::from_utf8_lossy(&exported[name]),
-        "  lib/time:\n    dependencies:\n      is-odd:\n",
-    );
+    let lock = String::from_utf8_lossy(&exported[name]);
+    assert_has(&lock, "autoInstallPeers: false");
+    assert_has(&lock, "  lib/time:\n    dependencies:\n      is-odd:\n");
     assert_eq!(
         String::from_utf8_lossy(&exported["lib/time/package.json"]),
         "{\r\n\t\"name\": \"time\",\r\n\t\"dependencies\": {\r\n\t\t\"is-odd\": \"3.0.1\"\r\n\t}\r\n}"
