@@ -1,7 +1,7 @@
 //! Brings an imported project's lock files up to date after its dependencies have changed.
 //!
 //! Each is rewritten by the package manager that it belongs to, in a sandbox that sees only the
-//! manifests and that lock file, and reaches only the registry proxy.
+//! manifests, that lock file and the settings that shape it, and reaches only the registry proxy.
 
 use std::collections::BTreeMap;
 
