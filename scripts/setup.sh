@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs what is missing to run appkiln (`run`), to test it as well (`test`), to test several nodes too (`cluster`)
-# or to compare it with its peers (`bench`), or says what to do.
+# Installs what is missing to run appkiln (`run`), to test it as well (`test`), to test several nodes (`cluster`) or
+# containers (`containers`) too, or to compare it with its peers (`bench`), or says what to do.
 # `path` prints the folders of the tools that it installs outside the system's packages.
 set -eu
 cd "$(dirname "$0")/.."
@@ -136,12 +136,20 @@ set --
 have cc || set -- "$@" build-essential
 have bwrap || set -- "$@" bubblewrap
 have git || set -- "$@" git
-have prlimit || set -- "$@" util-linux
+have prlimit && have taskset || set -- "$@" util-linux
 [ -e /etc/ssl/certs/ca-certificates.crt ] || ! have apt-get || set -- "$@" ca-certificates
 [ "$mode" = run ] || have_postgres || set -- "$@" postgresql
 [ "$mode" = run ] || have nginx || [ -x /usr/sbin/nginx ] || set -- "$@" nginx-light
 [ "$mode" != cluster ] || have redis-server || have valkey-server || set -- "$@" redis-server
 [ "$mode" != cluster ] || have openssl || set -- "$@" openssl
+if [ "$mode" = containers ]; then
+  have podman || set -- "$@" podman
+  have runc || set -- "$@" runc
+  have newuidmap || set -- "$@" uidmap
+  have debootstrap || [ -x /usr/sbin/debootstrap ] || set -- "$@" debootstrap debian-archive-keyring
+  # Before Debian 13, the client comes only with the engine.
+  have docker || set -- "$@" "$(apt_refresh >&2 && [ -n "$(apt_version docker-cli)" ] && echo docker-cli || echo docker.io)"
+fi
 [ "$mode" != bench ] || have wrk || set -- "$@" wrk
 [ "$mode" = run ] || have curl || set -- "$@" curl
 [ "$mode" = run ] || python3 -c 'import ensurepip' 2>/dev/null || set -- "$@" python3-venv
