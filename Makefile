@@ -3,7 +3,11 @@ export PATH := $(shell sh scripts/setup.sh path):$(PATH)
 
 NODE_MODULES = node_modules/.package-lock.json
 
-.PHONY: run test test-cluster bench check-install dist lint lint-rust lint-web setup install
+WITH_PODMAN = sh scripts/containers/run.sh
+AS_PODMAN_USER = --config 'target."cfg(unix)".runner = ["sh", "$(CURDIR)/scripts/containers/as-user.sh"]'
+CONTAINER_TESTS = --profile containers --run-ignored all $(ARGS)
+
+.PHONY: run test test-cluster test-containers test-image bench check-install dist lint lint-rust lint-web setup install
 
 run: setup
 	cargo build --profile quick --locked
@@ -21,6 +25,19 @@ test-cluster:
 	@sh scripts/setup.sh cluster
 	cargo nextest run --locked --profile cluster --run-ignored only
 	APPKILN_TEST_POSTGRES=1 cargo nextest run --locked --profile postgres
+
+# The sandbox on rootless Podman, through its own client and through Docker's; and the linters of the compose files
+# and the release workflow.
+test-containers:
+	@sh scripts/containers/setup.sh
+	APPKILN_SANDBOX__ENGINE=podman $(WITH_PODMAN) cargo nextest run --locked $(AS_PODMAN_USER) $(CONTAINER_TESTS)
+	APPKILN_SANDBOX__ENGINE=docker $(WITH_PODMAN) cargo nextest run --locked $(CONTAINER_TESTS)
+	sh scripts/containers/lint.sh
+
+# Builds the server's image, which compiles everything again, and runs the example in it.
+test-image:
+	@sh scripts/containers/setup.sh
+	sh scripts/containers/test-image.sh
 
 # `make bench ARGS="builds appends"` runs only those parts.
 bench:

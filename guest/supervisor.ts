@@ -191,16 +191,52 @@ async function handle(request: Request): Promise<unknown> {
   }
 }
 
+/** Returns the id of each namespace that the kernel shows. */
+function namespaces(): Record<string, string> {
+  const ids: Record<string, string> = {}
+  for (const name of NAMESPACES) {
+    try {
+      ids[name] = fs.readlinkSync(`/proc/self/ns/${name}`)
+    } catch {
+      // The server decides whether it can do without this one.
+    }
+  }
+  return ids
+}
+
+/** Returns the size in bytes of each mounted folder that can be written to. */
+function writableFolders(): Record<string, number> {
+  const sizes: Record<string, number> = {}
+  for (const line of fs.readFileSync('/proc/self/mounts', 'utf8').split('\n')) {
+    const [, folder = '', , options = ''] = line.split(' ')
+    if (!options.startsWith('rw')) continue
+    try {
+      // With the slash, this fails for a device or any other file.
+      fs.accessSync(`${folder}/`, fs.constants.W_OK)
+      const { bsize: blockSize, blocks } = fs.statfsSync(folder)
+      // A folder in memory that has no limit reports no blocks.
+      sizes[folder] = blockSize * blocks || Number.MAX_SAFE_INTEGER
+    } catch {
+      // It is not this user's to write.
+    }
+  }
+  return sizes
+}
+
 function greeting(): Greeting {
   return {
     status: fs.readFileSync('/proc/self/status', 'utf8'),
-    namespaces: Object.fromEntries(
-      NAMESPACES.map((name) => [name, fs.readlinkSync(`/proc/self/ns/${name}`)]),
-    ),
+    namespaces: namespaces(),
     root: fs.readdirSync('/'),
     interfaces: Object.keys(os.networkInterfaces()),
+    writable: writableFolders(),
+    cores: os.availableParallelism(),
+    niceness: os.getPriority(),
   }
 }
+
+// A container outlives a server that is killed, so it ends itself, even in the middle of a command.
+process.stdin.on('end', () => process.exit(0))
 
 send({ ok: greeting() })
 for await (const line of readline.createInterface({ input: process.stdin })) {
@@ -211,4 +247,3 @@ for await (const line of readline.createInterface({ input: process.stdin })) {
     send({ error: String(error) })
   }
 }
-process.exit(0)

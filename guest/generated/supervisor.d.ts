@@ -9,7 +9,7 @@ export type Greeting = {
  */
 status: string,
 /**
- * The id of each of its namespaces, by kind, such as `net`.
+ * The id of each of its namespaces, by kind, such as `net`. gVisor does not show them all.
  */
 namespaces: { [key in string]: string },
 /**
@@ -19,7 +19,15 @@ root: Array<string>,
 /**
  * The names of its network interfaces.
  */
-interfaces: Array<string>, };
+interfaces: Array<string>,
+/**
+ * The size in bytes of each mounted folder that it can write to, by path.
+ */
+writable: { [key in string]: number },
+/**
+ * How many cores it can use.
+ */
+cores: number, niceness: number, };
 
 /**
  * Something that the server asks the supervisor to do.

@@ -8,14 +8,18 @@ FROM ${BASE}
 
 # The server starts each container with tini, and with util-linux's prlimit, setpriv and taskset.
 # The other tools are those that outside agents expect.
-RUN apt-get update \
+RUN export DEBIAN_FRONTEND=noninteractive \
+    && apt-get update \
     && apt-get install -y --no-install-recommends \
         chromium-headless-shell curl fonts-liberation git procps ripgrep tini util-linux \
     && { command -v node || apt-get install -y --no-install-recommends nodejs npm; } \
+    && apt-get clean \
     && rm -rf /var/lib/apt/lists/*
 
-# Commands look for Node.js in /opt/node/bin.
+# Commands look for Node.js in /opt/node/bin. The project's folder gets the mode that /app has here. It belongs to root,
+# which git would distrust.
 RUN ln -s "$(dirname "$(dirname "$(command -v node)")")" /opt/node \
-    && mkdir /app
+    && install -d -m 1777 /app \
+    && git config --system safe.directory /app
 
 USER 65534:65534

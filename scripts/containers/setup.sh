@@ -23,7 +23,8 @@ mkdir -p -m 700 "$XDG_RUNTIME_DIR"
 mkdir -p .config/containers
 printf '%s\n' '[engine]' 'runtime = "runc"' 'cgroup_manager = "cgroupfs"' 'events_logger = "file"' >.config/containers/containers.conf
 # Podman's default can be vfs, which copies the whole image for each container.
-printf '%s\n' '[storage]' 'driver = "overlay"' >.config/containers/storage.conf
+printf '%s\n' '[storage]' 'driver = "overlay"' "rootless_storage_path = \"$HOME/.local/share/containers/storage\"" \
+  "runroot = \"$XDG_RUNTIME_DIR/containers\"" >.config/containers/storage.conf
 END
 
 # The base is made from Debian's packages, so that no registry of images is needed.

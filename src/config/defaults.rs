@@ -7,7 +7,8 @@ use url::Url;
 
 use super::{
     AccessPolicy, Channels, Checks, Config, Data, Days, Edge, Fetch, Github, Limit, Limits,
-    LogFormat, Mirror, Packages, Preview, Quota, Retention, Sandbox, Storage, Worker, seconds,
+    LogFormat, Mirror, Packages, Preview, Quota, Retention, Sandbox, SandboxEngine, Storage,
+    Worker, seconds,
 };
 
 impl Default for Config {
@@ -102,14 +103,13 @@ impl Default for Limits {
 
 impl Default for Worker {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let total_mb = total_memory_mb();
         // A build is assumed to need 2 GiB, and an outside agent twice that.
         let builds_in_memory = total_mb / 2048;
 
         Self {
             concurrency: 32,
-            builds: cores.min(builds_in_memory).max(1),
+            builds: cores().min(builds_in_memory).max(1),
             builders: (builds_in_memory / 2).max(1),
             warm_mb: total_mb / 4,
             lease_seconds: 15,
@@ -193,6 +193,11 @@ impl Default for Fetch {
 impl Default for Sandbox {
     fn default() -> Self {
         Self {
+            engine: SandboxEngine::Bubblewrap,
+            image: "appkiln-sandbox".into(),
+            runtime: None,
+            // A core is left over where that does not make a build take twice as long.
+            cpus: (cores() - 1).clamp(2, 4),
             memory_mb: 2048,
             disk_mb: 512,
             processes: 256,
@@ -248,4 +253,8 @@ fn total_memory_mb() -> u32 {
 #[cfg(not(target_os = "linux"))]
 fn total_memory_mb() -> u32 {
     0
+}
+
+fn cores() -> u32 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
 }

@@ -29,7 +29,7 @@ pub use self::load::{ConfigError, load};
 pub use self::money::{AssetModel, Assets, Budgets, Credits, OutsideAgent};
 pub use self::sections::{
     AccessPolicy, Channels, Checks, Data, Edge, Fetch, Github, Limits, LogFormat, Mirror, Packages,
-    Preview, Quota, Retention, Sandbox, Search, SearchProvider, Storage, Worker,
+    Preview, Quota, Retention, Sandbox, SandboxEngine, Search, SearchProvider, Storage, Worker,
 };
 pub use self::values::{Days, Limit, Network, seconds};
 

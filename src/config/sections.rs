@@ -209,10 +209,37 @@ pub enum SearchProvider {
     Tavily,
 }
 
-/// The `[sandbox]` section: the limits of each sandbox.
+/// What isolates sandboxes.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxEngine {
+    Bubblewrap,
+    Docker,
+    Podman,
+}
+
+impl SandboxEngine {
+    /// Returns its name in the settings.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Docker => "docker",
+            Self::Podman => "podman",
+        }
+    }
+}
+
+/// The `[sandbox]` section: the engine, and the limits of each sandbox.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
+    pub engine: SandboxEngine,
+    /// The image that a container engine runs.
+    pub image: String,
+    /// The OCI runtime that a container engine is to use, such as gVisor's `runsc`.
+    pub runtime: Option<String>,
+    /// How many cores one sandbox may use.
+    pub cpus: u32,
     pub memory_mb: u32,
     pub disk_mb: u32,
     pub processes: u32,

@@ -29,6 +29,7 @@ pub fn validate(mut config: Config) -> Result<Config, ConfigError> {
     check_models(&config)?;
     check_spending(&config)?;
     check_builders(&config)?;
+    check_sandbox(&config)?;
     check_counts(&config)?;
 
     Ok(config)
@@ -348,6 +349,7 @@ fn check_counts(config: &Config) -> Result<(), ConfigError> {
         ("worker.builders", worker.builders),
         ("credits.quote_seconds", config.credits.quote_seconds),
         ("worker.lease_seconds", worker.lease_seconds),
+        ("sandbox.cpus", sandbox.cpus),
         ("sandbox.memory_mb", sandbox.memory_mb),
         ("sandbox.disk_mb", sandbox.disk_mb),
         ("sandbox.processes", sandbox.processes),
@@ -358,6 +360,33 @@ fn check_counts(config: &Config) -> Result<(), ConfigError> {
         require(value > 0, key, "must be at least 1")?;
     }
 
+    Ok(())
+}
+
+/// Checks the settings of a container engine.
+fn check_sandbox(config: &Config) -> Result<(), ConfigError> {
+    let sandbox = &config.sandbox;
+    let is_one_word = |text: &str| {
+        !text.is_empty() && !text.starts_with('-') && !text.contains(char::is_whitespace)
+    };
+
+    require(
+        is_one_word(&sandbox.image),
+        "sandbox.image",
+        "must be the name of an image",
+    )?;
+    if let Some(runtime) = &sandbox.runtime {
+        require(
+            is_one_word(runtime),
+            "sandbox.runtime",
+            "must be the name of a runtime, with no arguments",
+        )?;
+        require(
+            sandbox.engine != super::SandboxEngine::Bubblewrap,
+            "sandbox.runtime",
+            "needs `sandbox.engine` to be \"docker\" or \"podman\"",
+        )?;
+    }
     Ok(())
 }
 

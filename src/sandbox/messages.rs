@@ -17,12 +17,17 @@ use crate::protocol::ids::Digest;
 pub struct Greeting {
     /// The text of its `/proc/self/status`.
     pub status: String,
-    /// The id of each of its namespaces, by kind, such as `net`.
+    /// The id of each of its namespaces, by kind, such as `net`. gVisor does not show them all.
     pub namespaces: BTreeMap<String, String>,
     /// The names in its root folder.
     pub root: Vec<String>,
     /// The names of its network interfaces.
     pub interfaces: Vec<String>,
+    /// The size in bytes of each mounted folder that it can write to, by path.
+    pub writable: BTreeMap<String, f64>,
+    /// How many cores it can use.
+    pub cores: u32,
+    pub niceness: i32,
 }
 
 /// Something that the server asks the supervisor to do.

@@ -4,6 +4,7 @@
 //! program requests. Everything passes over its stdin and stdout, so the server never opens a path
 //! that untrusted code could have turned into a link.
 
+mod confinement;
 mod connection;
 #[cfg(test)]
 pub mod declarations;
@@ -22,17 +23,21 @@ use std::path::Path;
 
 use crate::config;
 
-pub use self::engines::{Engine, find_engine};
+pub use self::engines::{Browser, Engine, browser_known_missing, check_requirements, find_engine};
 pub use self::error::SandboxError;
 pub use self::messages::Exit;
-pub use self::node::{CACHED_NODE_BIN, find_node};
+pub use self::node::CACHED_NODE_BIN;
 pub use self::program::Program;
 pub use self::running::{AgentCommand, Sandbox};
 pub use self::spec::{Mount, Spec};
 
 /// Starts an empty sandbox and ends it again, to learn whether this machine can run one at all.
-pub async fn self_test(settings: &config::Sandbox, cache: &Path) -> Result<(), SandboxError> {
-    let engine = find_engine(cache).await?;
+/// Returns the engine that did so.
+pub async fn self_test(
+    settings: &config::Sandbox,
+    cache: &Path,
+) -> Result<Box<dyn Engine>, SandboxError> {
+    let engine = find_engine(settings, cache).await?;
     Sandbox::start(engine.as_ref(), &Spec::new(settings, Vec::new())).await?;
-    Ok(())
+    Ok(engine)
 }

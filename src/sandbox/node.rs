@@ -56,7 +56,8 @@ async fn version_and_path(node: &Path) -> Option<(String, String)> {
     Some((version.to_owned(), path.to_owned()))
 }
 
-fn is_supported(version: &str) -> bool {
+/// Returns whether the templates run on this version of Node.js.
+pub fn is_supported(version: &str) -> bool {
     match (Range::parse(SUPPORTED_VERSIONS), Version::parse(version)) {
         (Ok(range), Ok(version)) => range.satisfies(&version),
         _ => false,

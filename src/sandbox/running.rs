@@ -8,18 +8,21 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::to_raw_value;
 use tokio::io::AsyncReadExt;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::{Connection, OnOutput};
 use super::engines::{Instance, Reader};
 use super::messages::{FileEntry, Greeting, Request, RunRequest};
-use super::{Engine, Exit, Mount, Program, SandboxError, Spec, isolation};
+use super::{Engine, Exit, Mount, Program, SandboxError, Spec};
 use crate::limits;
 use crate::protocol::ids::Digest;
-use crate::protocol::text::shorten;
+use crate::protocol::text::tail;
 use crate::redact::{self, Redactor};
 
 const SUPERVISOR: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/supervisor.js"));
 const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(100);
+/// How much a sandbox may write to its stderr before that is closed.
+const STDERR_BYTES: u64 = 64 << 20;
 
 /// A sandbox that has passed the isolation checks. Dropping it kills every process inside.
 pub struct Sandbox {
@@ -31,6 +34,7 @@ pub struct Sandbox {
     is_ready: bool,
     /// The names of the programs that the supervisor has been given.
     loaded_programs: Vec<&'static str>,
+    stderr_reader: Option<AbortOnDropHandle<()>>,
 }
 
 /// The command that runs an external agent.
@@ -53,6 +57,7 @@ impl Sandbox {
             memory_limit_mb: spec.memory_mb,
             is_ready: true,
             loaded_programs: Vec::new(),
+            stderr_reader: None,
         };
 
         let greeting: Result<Greeting, _> = sandbox
@@ -64,8 +69,11 @@ impl Sandbox {
 
         let verified = sandbox.instance.verify(spec, &greeting).await;
         verified.map_err(SandboxError::NotIsolated)?;
-        isolation::verify(&greeting).map_err(SandboxError::NotIsolated)?;
+        let verified = greeting.check_isolation(spec);
+        verified.map_err(SandboxError::NotIsolated)?;
 
+        let reader = tokio::spawn(discard(stdio.stderr));
+        sandbox.stderr_reader = Some(AbortOnDropHandle::new(reader));
         Ok(sandbox)
     }
 
@@ -269,6 +277,11 @@ async fn wait_until_over_limit(instance: &dyn Instance, limit_mb: u32) {
     }
 }
 
+/// Reads and drops a sandbox's stderr. A container's client would exit if it could not pass it on.
+async fn discard(stderr: Reader) {
+    let _ = tokio::io::copy(&mut stderr.take(STDERR_BYTES), &mut tokio::io::sink()).await;
+}
+
 /// Explains an instance that sent no greeting, from what it wrote to its stderr.
 async fn start_failure(engine: &dyn Engine, stderr: Reader) -> SandboxError {
     let mut message = String::new();
@@ -276,6 +289,7 @@ async fn start_failure(engine: &dyn Engine, stderr: Reader) -> SandboxError {
     // Even with no message there is general advice to give.
     let _ = tokio::time::timeout(limits::POLL_INTERVAL, stderr.read_to_string(&mut message)).await;
 
+    // A container's client starts with its warnings, and ends with the cause.
     let advice = engine.advice(&message);
-    SandboxError::Unavailable(format!("{}. {advice}", shorten(message.trim(), 300)))
+    SandboxError::Unavailable(format!("{}. {advice}", tail(message.trim(), 500)))
 }

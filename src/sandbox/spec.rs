@@ -14,6 +14,11 @@ pub struct Spec {
     pub disk_mb: u32,
     /// The most processes that it may have at once. Threads count too.
     pub processes: u32,
+    /// The most cores that it may use.
+    pub cpus: u32,
+    /// Whether it may call `setsid`, which a pseudo-terminal needs. Linux can be set to give each
+    /// session an equal share of the CPU, so a sandbox could raise its share by starting many.
+    pub may_start_sessions: bool,
     pub mounts: Vec<Mount>,
 }
 
@@ -41,6 +46,8 @@ impl Spec {
             memory_mb: settings.memory_mb,
             disk_mb: settings.disk_mb,
             processes: settings.processes,
+            cpus: settings.cpus,
+            may_start_sessions: false,
             mounts,
         }
     }
@@ -58,4 +65,9 @@ impl Mount {
             Self::InPlace(folder) => folder,
         }
     }
+}
+
+/// Converts one of a spec's sizes to bytes.
+pub fn bytes(megabytes: u32) -> u64 {
+    u64::from(megabytes) << 20
 }

@@ -1,4 +1,6 @@
 //! Tests real sandboxes: what they cannot see, and what happens at each limit.
+//!
+//! They run on bubblewrap, or on the engine that `APPKILN_SANDBOX__ENGINE` names.
 
 use std::fs;
 use std::net::TcpListener;
@@ -17,6 +19,8 @@ pub fn small_spec() -> Spec {
         memory_mb: 400,
         disk_mb: 8,
         processes: 64,
+        cpus: 1,
+        may_start_sessions: false,
         mounts: Vec::new(),
     }
 }
@@ -28,9 +32,27 @@ pub fn shared_cache() -> PathBuf {
     format!("/tmp/appkiln-test-cache-{user}").into()
 }
 
+/// Returns the settings of the engine that is under test.
+pub fn settings() -> config::Sandbox {
+    let mut settings = config::Sandbox::default();
+    if let Ok(name) = std::env::var("APPKILN_SANDBOX__ENGINE") {
+        settings.engine = serde_json::from_value(name.into()).unwrap();
+    }
+    settings
+}
+
 async fn start_with(spec: &Spec) -> Sandbox {
-    let engine = find_engine(&shared_cache()).await.unwrap();
+    let engine = find_engine(&settings(), &shared_cache()).await.unwrap();
     Sandbox::start(engine.as_ref(), spec).await.unwrap()
+}
+
+/// Starts a sandbox whose processes can leave their session, as an outside agent's can.
+async fn start_with_sessions() -> Sandbox {
+    start_with(&Spec {
+        may_start_sessions: true,
+        ..small_spec()
+    })
+    .await
 }
 
 async fn start() -> Sandbox {
@@ -38,7 +60,7 @@ async fn start() -> Sandbox {
 }
 
 /// Runs a shell script that must end by itself, and returns its exit and its output.
-async fn shell(sandbox: &mut Sandbox, script: &str) -> (Exit, String) {
+pub async fn shell(sandbox: &mut Sandbox, script: &str) -> (Exit, String) {
     let mut output = String::new();
     let mut collect = |text: &str| output.push_str(text);
     let exit = sandbox
@@ -94,12 +116,19 @@ async fn a_sandbox_cannot_reach_a_listener_on_the_host() {
 
 #[tokio::test]
 async fn a_sandbox_sees_neither_the_servers_folders_nor_its_environment() {
-    let (_, output) = shell(&mut start().await, "ls / /tmp; env; cat /proc/*/environ").await;
+    let cache = shared_cache();
+    let look = format!(
+        "ls -d /app {} {} 2>/dev/null; cat /etc/resolv.conf 2>/dev/null",
+        cache.display(),
+        std::env::current_exe().unwrap().display(),
+    );
+    let mut sandbox = start().await;
+    let (_, output) = shell(&mut sandbox, &look).await;
+    assert_eq!(output, "/app\n");
 
+    let (_, output) = shell(&mut sandbox, "env; cat /proc/*/environ").await;
+    assert!(output.contains("LANG="), "{output}");
     assert!(!output.contains("CARGO"), "{output}");
-    for folder in ["etc", "home", "root", "var"] {
-        assert!(!output.lines().any(|line| line == folder), "{output}");
-    }
 }
 
 #[tokio::test]
@@ -109,11 +138,111 @@ async fn a_sandbox_cannot_write_to_system_folders_or_make_a_user_namespace() {
         "touch /x",
         "touch /usr/x",
         "touch /dev/x",
+        "touch /var/tmp/x",
+        "touch /run/x",
+        "touch /dev/mqueue/x",
         "unshare --user true",
     ] {
         let (exit, _) = shell(&mut sandbox, script).await;
         assert_ne!(exit.code, Some(0), "{script}");
     }
+}
+
+#[tokio::test]
+async fn the_seccomp_filter_refuses_the_kernels_riskier_calls() {
+    use syscalls::Sysno;
+
+    let calls = [
+        (Sysno::bpf, "0, 0, 0"),
+        (Sysno::clone3, "0, 0"),
+        (Sysno::io_uring_setup, "0, 0"),
+        (Sysno::keyctl, "0, 0"),
+        (Sysno::memfd_create, "0, 0"),
+        (Sysno::mount, "0, 0, 0, 0, 0"),
+        (Sysno::perf_event_open, "0, 0, 0, 0, 0"),
+        (Sysno::ptrace, "2, 1, 0, 0"),
+        (Sysno::shmget, "0, 0, 0"),
+        (Sysno::unshare, "0"),
+        (Sysno::userfaultfd, "0"),
+        // A new user namespace, a socket of the kernel's ciphers, and netfilter's netlink.
+        (Sysno::clone, "0x10000011, 0, 0, 0, 0"),
+        (Sysno::socket, "38, 5, 0"),
+        (Sysno::socket, "16, 3, 12"),
+    ];
+
+    let mut sandbox = start().await;
+    for (call, arguments) in calls {
+        let script = format!("perl -e 'syscall({}, {arguments}); print $!'", call.id());
+        let (_, output) = shell(&mut sandbox, &script).await;
+        assert_eq!(output, "Function not implemented", "{call}({arguments})");
+    }
+}
+
+#[tokio::test]
+async fn a_sandbox_can_take_no_more_cores_no_higher_priority_and_no_new_session() {
+    let mut sandbox = start().await;
+    for script in [
+        "taskset --cpu-list 0-63 true",
+        "renice -n 0 -p $$",
+        "chrt --fifo 1 true",
+        "setsid --wait true",
+    ] {
+        let (exit, output) = shell(&mut sandbox, script).await;
+        assert_eq!(exit.code, Some(1), "{script}: {output}");
+    }
+
+    // Process 1 is the same user, so it must be no way around the limits.
+    let report = "nproc; nice; cut -d ' ' -f 19 /proc/1/stat; grep -c 'Seccomp:.2' /proc/1/status; \
+                  prlimit --pid 1 --nproc --noheadings --raw --output HARD";
+    let (_, output) = shell(&mut sandbox, report).await;
+    assert_eq!(output, "1\n19\n19\n1\n64\n");
+}
+
+#[tokio::test]
+async fn one_sandbox_cannot_use_up_the_processes_of_another() {
+    let mut full = start().await;
+    let mut other = start().await;
+    let sleep = UniqueSleep::new();
+    let start_many = format!("for n in $(seq 40); do sleep {} & done", sleep.seconds);
+
+    let fill = format!("{start_many}; wait");
+    let use_other = async {
+        sleep.wait_for_count(40).await;
+        shell(&mut other, &format!("{start_many}; echo all started")).await
+    };
+    tokio::select! {
+        (_, output) = shell(&mut full, &fill) => panic!("it ended: {output}"),
+        (_, output) = use_other => assert_eq!(output, "all started\n"),
+    }
+}
+
+#[tokio::test]
+async fn a_sandbox_that_is_dropped_at_work_ends_even_if_its_supervisor_is_stopped() {
+    let mut sandbox = start().await;
+    let sleep = UniqueSleep::new();
+    let script = format!("kill -STOP $PPID; sleep {}", sleep.seconds);
+
+    tokio::select! {
+        (_, output) = shell(&mut sandbox, &script) => panic!("it ended: {output}"),
+        () = sleep.wait_for_count(1) => {}
+    }
+    drop(sandbox);
+
+    sleep.wait_for_count(0).await;
+}
+
+#[tokio::test]
+async fn a_sandbox_survives_writing_to_its_own_stderr() {
+    const NOISY: Program<(), u8> = Program::new(
+        "noisy",
+        "import { spawnSync } from 'node:child_process'
+         const stdio = ['ignore', 2, 2]
+         export default () => spawnSync('head', ['-c', '1M', '/dev/zero'], { stdio }).status",
+    );
+
+    let mut sandbox = start().await;
+    assert_eq!(sandbox.call(&NOISY, &(), TIMEOUT).await.unwrap(), 0);
+    assert_eq!(shell(&mut sandbox, "echo here").await.1, "here\n");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -128,7 +257,7 @@ async fn a_sandbox_outlives_the_thread_that_started_it() {
 
 #[tokio::test]
 async fn a_time_out_kills_the_whole_tree() {
-    let mut sandbox = start().await;
+    let mut sandbox = start_with_sessions().await;
     let sleep = UniqueSleep::new();
     let script = format!(
         "setsid sleep {0} & (sleep {0} &) ; trap '' TERM; sleep {0}",
@@ -152,7 +281,7 @@ async fn a_time_out_kills_the_whole_tree() {
 
 #[tokio::test]
 async fn what_a_command_leaves_running_is_killed() {
-    let mut sandbox = start().await;
+    let mut sandbox = start_with_sessions().await;
     let sleep = UniqueSleep::new();
     let script = format!("setsid sleep {} & sleep 0.1", sleep.seconds);
 
@@ -222,6 +351,8 @@ async fn a_reset_clears_every_folder_that_a_job_can_fill_and_fails_where_it_cann
     let (_, files) = shell(&mut sandbox, &list_files).await;
     assert_eq!(files, "/app/.left\n/persistent/.left\n");
 
-    shell(&mut sandbox, "chmod 500 /tmp").await;
+    // In a container, /tmp itself is root's, and so cannot be closed.
+    let close = "chmod 500 /tmp || { mkdir -p /tmp/a/b && chmod 500 /tmp/a; }";
+    shell(&mut sandbox, close).await;
     assert!(sandbox.reset(&spec).await.is_err());
 }

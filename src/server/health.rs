@@ -119,7 +119,11 @@ impl Health {
     /// Returns whether a sandbox has been able to start, or `None` if the node needs none.
     async fn check_sandbox(&self) -> Option<bool> {
         let cache = self.worker_cache.as_ref()?;
-        let start = || sandbox::self_test(&self.config.sandbox, cache);
+        let start = async || {
+            sandbox::self_test(&self.config.sandbox, cache)
+                .await
+                .map(drop)
+        };
 
         Some(
             passes(

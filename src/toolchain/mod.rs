@@ -22,6 +22,7 @@ mod workspace;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use quick_cache::sync::Cache;
@@ -36,7 +37,7 @@ use crate::protocol::ids::ProjectId;
 use crate::sandbox::{Engine, SandboxError, find_engine};
 
 pub use self::bundle::{BuildSettings, BuiltSite, HASHED_FOLDERS};
-pub use self::checks::browser::{BrowserScope, SiteServer, SiteUnderTest, find_browser};
+pub use self::checks::browser::{BrowserScope, SiteServer, SiteUnderTest};
 pub use self::checks::findings::{cap_problems, source_snippet};
 pub use self::checks::inspect::Inspection;
 pub use self::checks::needs::port_request;
@@ -53,6 +54,7 @@ pub use self::workspace::transfer::SandboxChanges;
 
 /// How many installs' lock files are remembered.
 const CACHED_LOCK_FILES: usize = 64;
+const ORPHAN_SEARCH_INTERVAL: Duration = Duration::from_secs(300);
 
 /// Builds and checks projects. All of a worker's runs share one.
 pub struct Toolchain {
@@ -136,14 +138,33 @@ impl Toolchain {
         self
     }
 
-    /// Keeps ending the sandboxes that have become idle. It never returns.
-    pub async fn reap_idle_sandboxes(&self) {
+    /// Keeps ending the sandboxes that have become idle, and those that a killed server left
+    /// running. It never returns.
+    pub async fn reap_sandboxes(&self) {
+        let remove_orphans = async {
+            loop {
+                if let Ok(engine) = self.engine().await {
+                    engine.remove_orphans().await;
+                }
+                tokio::time::sleep(ORPHAN_SEARCH_INTERVAL).await;
+            }
+        };
+
         let max_idle = config::seconds(self.config.sandbox.idle_seconds);
-        self.workspaces.reap(max_idle).await;
+        tokio::join!(self.workspaces.reap(max_idle), remove_orphans);
+    }
+
+    /// Ends the sandboxes that would outlive this process. Call it once no run is left.
+    pub async fn shut_down(&self) {
+        if let Some(engine) = self.engine.get() {
+            engine.shut_down().await;
+        }
     }
 
     async fn engine(&self) -> Result<&dyn Engine, BuildError> {
-        let engine = self.engine.get_or_try_init(|| find_engine(&self.cache));
+        let engine = self
+            .engine
+            .get_or_try_init(|| find_engine(&self.config.sandbox, &self.cache));
         Ok(engine.await?.as_ref())
     }
 

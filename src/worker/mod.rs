@@ -82,12 +82,13 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
     tokio::select! {
         () = worker.claim_until_stopped() => {}
         () = queue.send_worker_heartbeats(&presence), if is_registered => {}
-        () = agent.toolchain.reap_idle_sandboxes() => {}
+        () = agent.toolchain.reap_sandboxes() => {}
     }
 
     if is_registered {
         let _ = timeout(HAND_BACK_TIME, queue.deregister_worker(&presence)).await;
     }
+    let _ = timeout(HAND_BACK_TIME, agent.toolchain.shut_down()).await;
 }
 
 impl Worker<'_> {

@@ -4,20 +4,57 @@
 //! [`find_engine`]. Nothing outside this folder knows how a sandbox is isolated.
 
 mod bubblewrap;
+mod container;
+pub(super) mod layout;
+mod processes;
 
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{io, process};
 
 use async_trait::async_trait;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::process::{Child, Command};
 
 use self::bubblewrap::Bubblewrap;
+use self::container::Containers;
 use super::messages::Greeting;
-use super::{SandboxError, Spec};
+use super::{Mount, SandboxError, Spec};
+use crate::config::{self, SandboxEngine};
+
+/// The user and group with no rights, which stand in for a server that runs as root.
+const NOBODY: u32 = 65534;
+
+/// The name of something that an engine needs, and what was found or is wrong.
+pub type Requirement = (&'static str, Result<String, SandboxError>);
 
 /// Returns the engine that sandboxes run on, or an error that says what the machine lacks.
-pub async fn find_engine(cache: &Path) -> Result<Box<dyn Engine>, SandboxError> {
-    Ok(Box::new(Bubblewrap::find(cache).await?))
+pub async fn find_engine(
+    settings: &config::Sandbox,
+    cache: &Path,
+) -> Result<Box<dyn Engine>, SandboxError> {
+    Ok(match settings.engine {
+        SandboxEngine::Bubblewrap => Box::new(Bubblewrap::find(cache).await?),
+        SandboxEngine::Docker | SandboxEngine::Podman => {
+            Box::new(Containers::find(settings, cache).await?)
+        }
+    })
+}
+
+/// Checks each thing that the engine needs of the machine, without starting a sandbox.
+pub async fn check_requirements(settings: &config::Sandbox, cache: &Path) -> Vec<Requirement> {
+    match settings.engine {
+        SandboxEngine::Bubblewrap => Bubblewrap::requirements(cache).await,
+        SandboxEngine::Docker | SandboxEngine::Podman => Containers::requirements(settings).await,
+    }
+}
+
+/// Says how to get Chromium if it is known to be missing before the engine has been found. What an
+/// image holds is not known until then.
+pub fn browser_known_missing(settings: &config::Sandbox, cache: &Path) -> Option<&'static str> {
+    match settings.engine {
+        SandboxEngine::Bubblewrap => bubblewrap::find_browser(cache).err(),
+        SandboxEngine::Docker | SandboxEngine::Podman => None,
+    }
 }
 
 /// A way to start isolated instances.
@@ -37,6 +74,23 @@ pub trait Engine: Send + Sync {
 
     /// Makes a file or folder of the server's writable from an instance that mounts it.
     fn grant_access(&self, path: &Path) -> io::Result<()>;
+
+    /// Returns the Chromium that its instances can run, or says how to get one.
+    fn browser(&self) -> Result<Browser, &'static str>;
+
+    /// Removes the instances of servers that were killed, if those outlive their server.
+    async fn remove_orphans(&self) {}
+
+    /// Removes every instance that would outlive this process.
+    async fn shut_down(&self) {}
+}
+
+/// Chromium's headless shell, as a sandbox sees it.
+pub struct Browser {
+    /// The program's path in the sandbox.
+    pub program: PathBuf,
+    /// What the sandbox needs in order to run it.
+    pub mounts: Vec<Mount>,
 }
 
 /// One isolated environment, with the supervisor running in it.
@@ -70,5 +124,29 @@ pub struct Stdio {
     pub stderr: Reader,
 }
 
+impl Stdio {
+    /// Gives a command pipes for its three streams.
+    fn pipe(command: &mut Command) -> &mut Command {
+        command
+            .stdin(process::Stdio::piped())
+            .stdout(process::Stdio::piped())
+            .stderr(process::Stdio::piped())
+    }
+
+    /// Takes the pipes of a process.
+    fn take(child: &mut Child) -> Option<Self> {
+        Some(Self {
+            stdin: Box::new(child.stdin.take()?),
+            stdout: Box::new(child.stdout.take()?),
+            stderr: Box::new(child.stderr.take()?),
+        })
+    }
+}
+
 pub type Reader = Box<dyn AsyncRead + Send + Sync + Unpin>;
 pub type Writer = Box<dyn AsyncWrite + Send + Sync + Unpin>;
+
+fn unusable_cache(cache: &Path, error: &io::Error) -> SandboxError {
+    let cache = cache.display();
+    SandboxError::Unavailable(format!("the cache folder {cache} cannot be used: {error}"))
+}

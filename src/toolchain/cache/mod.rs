@@ -13,6 +13,8 @@ use crate::sandbox::Engine;
 pub const BIN: &str = "packages/bin";
 /// Holds pnpm's store, and a temporary folder for each install that is under way.
 pub const WORK: &str = "packages/work";
+/// Holds pnpm's store, in a folder for each sandbox engine.
+pub const STORE: &str = "packages/work/store";
 /// Holds a folder for each finished install.
 pub const TREES: &str = "packages/trees";
 /// Holds a temporary folder for each socket.

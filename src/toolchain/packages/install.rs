@@ -13,6 +13,7 @@ use bytes::Bytes;
 use super::install_input::InstallInput;
 use super::lockfile::{self, PNPM_LOCK};
 use super::{PACKAGE_JSON, pnpm, registry_proxy};
+use crate::config::SandboxEngine;
 use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
@@ -20,7 +21,7 @@ use crate::protocol::text::to_json;
 use crate::sandbox::{Mount, Sandbox, SandboxError, Spec};
 use crate::toolchain::cache::socket::HostSocket;
 use crate::toolchain::cache::{
-    BIN, SOCKETS, TREES, WORK, create_shared_dir, create_temp_dir, temp,
+    BIN, SOCKETS, STORE, TREES, WORK, create_shared_dir, create_temp_dir, temp,
 };
 use crate::toolchain::{BuildError, OutputSink, Template, Toolchain};
 use crate::{config, limits};
@@ -33,8 +34,7 @@ pub(crate) const VITE_TEMP_FOLDER: &str = "/app/node_modules/.vite-temp";
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
 impl Toolchain {
-    /// Starts deleting the temporary folders that a crash left in the cache. Nothing else outlives
-    /// a crash, since sandboxes die with their server, and their files with them.
+    /// Starts deleting the temporary folders that a crash left in the cache.
     pub fn clear_orphans(&self) {
         for name in [WORK, SOCKETS] {
             let parent = self.cache.join(name);
@@ -169,6 +169,7 @@ impl Toolchain {
         let engine = self.engine().await?;
         let work = create_shared_dir(engine, &self.cache, WORK).map_err(cache_error)?;
         let staging = create_temp_dir(engine, &work).map_err(cache_error)?;
+        create_shared_dir(engine, &self.cache, STORE).map_err(cache_error)?;
         let socket = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
 
         let mounts = vec![
@@ -186,7 +187,17 @@ impl Toolchain {
         let timeout = config::seconds(self.config.packages.install_seconds);
         let proxy = registry_proxy::router(self.registry().await?.clone());
         let outcome = socket
-            .serve_during(proxy, run_pnpm(&mut sandbox, &cwd, input, timeout, output))
+            .serve_during(
+                proxy,
+                run_pnpm(
+                    self.config.sandbox.engine,
+                    &mut sandbox,
+                    &cwd,
+                    input,
+                    timeout,
+                    output,
+                ),
+            )
             .await;
         drop(sandbox);
 
@@ -217,8 +228,12 @@ impl Toolchain {
     }
 
     /// Returns the folder in the cache that holds, or would hold, the install with this key.
+    /// Each engine has its own, since they differ in their owners and modes.
     pub(super) fn install_folder(&self, key: &Digest) -> PathBuf {
-        self.cache.join(TREES).join(key.as_str())
+        let engine = self.config.sandbox.engine.name();
+        self.cache
+            .join(TREES)
+            .join(format!("{engine}-{}", key.as_str()))
     }
 }
 
@@ -229,6 +244,7 @@ enum PnpmOutcome {
 
 /// Writes the input to the folder `cwd` of an install's sandbox, and runs pnpm there.
 async fn run_pnpm(
+    engine: SandboxEngine,
     sandbox: &mut Sandbox,
     cwd: &str,
     input: &InstallInput,
@@ -259,6 +275,8 @@ async fn run_pnpm(
 
     let mut log = String::new();
     for mut argv in commands {
+        // Each engine's installs run as another user, who could not write to the others' files.
+        argv.push(format!("--store-dir=/work/store/{}", engine.name()));
         if !input.overrides.is_empty() {
             argv.push(format!("--config.overrides={}", to_json(&input.overrides)));
         }
@@ -273,7 +291,9 @@ async fn run_pnpm(
         }
     }
 
-    let mkdir = ["mkdir", "-p", VITE_TEMP_FOLDER.trim_start_matches("/app/")];
+    // A container's scratch folder can get the mode of the one that it is laid over.
+    let vite_temp = VITE_TEMP_FOLDER.trim_start_matches("/app/");
+    let mkdir = ["mkdir", "-p", "-m", "1777", vite_temp];
     sandbox.run(&mkdir, cwd, timeout, &mut |_| {}).await?;
 
     let lock_file = sandbox.read_file(&lock_path).await?.into();

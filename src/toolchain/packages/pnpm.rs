@@ -44,11 +44,9 @@ const BINARIES: [Binary; 2] = [
     },
 ];
 
-const COMMON_FLAGS: [&str; 10] = [
+const COMMON_FLAGS: [&str; 8] = [
     "--ignore-pnpmfile",
     "--ignore-workspace",
-    "--store-dir",
-    "/work/store",
     "--reporter",
     "append-only",
     "--config.update-notifier=false",

@@ -108,6 +108,7 @@ impl Toolchain {
 
         let mut spec = Spec::new(&self.config.sandbox, mounts);
         spec.memory_mb = agent.memory_mb.unwrap_or(spec.memory_mb);
+        spec.may_start_sessions = true;
         Ok(spec)
     }
 }

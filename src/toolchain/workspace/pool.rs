@@ -251,7 +251,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_kept_browser_sandbox_reaches_the_router_of_its_current_job() {
-        let engine = find_engine(&shared_cache()).await.unwrap();
+        let engine = find_engine(&Default::default(), &shared_cache())
+            .await
+            .unwrap();
         let workspaces = Workspaces::new(250, shared_cache());
         let project = ProjectId::generate();
 

@@ -149,6 +149,6 @@ async fn without_bubblewrap_no_code_runs_and_work_that_needs_none_goes_on() {
     assert_eq!(doctor.code, 1);
     assert_has(
         &doctor.stdout,
-        "✗ bubblewrap   not found. Run `sudo apt-get install bubblewrap`",
+        "✗ bubblewrap   bubblewrap is not installed. Run `sudo apt-get install bubblewrap`",
     );
 }

@@ -3,6 +3,7 @@
 mod browser;
 mod builds;
 mod checks;
+mod containers;
 mod exports;
 mod fair_builds;
 mod false_passes;

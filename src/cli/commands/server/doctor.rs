@@ -1,7 +1,7 @@
 //! `appkiln doctor`: tries each thing that a server needs, and says how to fix what fails.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -18,8 +18,9 @@ use crate::cli::paths::Paths;
 use crate::config::{Config, Folders};
 use crate::protocol::ids::now_millis;
 use crate::protocol::models::PriceList;
+use crate::sandbox::SandboxError;
 use crate::store::{Peek, Store};
-use crate::toolchain::{self, Registry};
+use crate::toolchain::Registry;
 use crate::{fetch, git, limits, sandbox};
 
 /// The result of one check.
@@ -122,12 +123,44 @@ async fn check_services(config: &Config, folders: &Folders, checks: &mut Checks)
 /// Checks the programs that builds need on this machine, and the package registry.
 async fn check_programs(config: &Config, folders: &Folders, checks: &mut Checks) {
     checks.optional("git", git::version().await.map_err(Into::into));
-    checks.required("bubblewrap", find_program(&["bwrap".into()], "bubblewrap"));
-    checks.required("node", find_node(folders).await);
-    checks.required("sandbox", check_sandbox(config, folders).await);
+    check_sandbox(config, folders, checks).await;
     checks.required("packages", check_registry(config, folders).await);
-    checks.optional("chromium", find_chromium(folders));
-    checks.optional("postgresql", find_initdb());
+}
+
+/// Checks what the sandbox's engine needs, a sandbox on it, and its browser.
+async fn check_sandbox(config: &Config, folders: &Folders, checks: &mut Checks) {
+    let mut is_complete = true;
+    for (name, found) in sandbox::check_requirements(&config.sandbox, &folders.cache).await {
+        is_complete &= found.is_ok();
+        checks.required(name, found.map_err(without_preamble));
+    }
+    if !is_complete {
+        checks.required("sandbox", Err(anyhow!("cannot start until that is fixed")));
+        return;
+    }
+
+    let engine = match sandbox::self_test(&config.sandbox, &folders.cache).await {
+        Ok(engine) => engine,
+        Err(error) => return checks.required("sandbox", Err(without_preamble(error))),
+    };
+    checks.required("sandbox", Ok("starts unprivileged and cut off".into()));
+
+    let browser = match engine.browser() {
+        Ok(browser) => Ok(browser.program.display().to_string()),
+        Err(advice) => Err(anyhow!(
+            "apps get no browser check and no thumbnail. {advice}"
+        )),
+    };
+    checks.optional("chromium", browser);
+}
+
+/// Returns the cause alone, since the check's name already says what failed.
+fn without_preamble(error: SandboxError) -> anyhow::Error {
+    match error {
+        SandboxError::Unavailable(cause) => anyhow!(cause),
+        SandboxError::NotIsolated(cause) => anyhow!("is not isolated: {cause}"),
+        other => other.into(),
+    }
 }
 
 fn describe_settings(paths: &Paths) -> String {
@@ -213,16 +246,6 @@ fn peek(config: &Config, folders: &Folders) -> Peek {
     }
 }
 
-async fn find_node(folders: &Folders) -> Result<String> {
-    let path = sandbox::find_node(&folders.cache).await?;
-    Ok(path.display().to_string())
-}
-
-async fn check_sandbox(config: &Config, folders: &Folders) -> Result<String> {
-    sandbox::self_test(&config.sandbox, &folders.cache).await?;
-    Ok("starts unprivileged and cut off".to_owned())
-}
-
 async fn check_registry(config: &Config, folders: &Folders) -> Result<String> {
     let http = fetch::client().build()?;
     let registry = Registry::find(&config.packages, &folders.cache, http).await?;
@@ -230,33 +253,4 @@ async fn check_registry(config: &Config, folders: &Folders) -> Result<String> {
     registry.resolve("react", "latest").await?;
     registry.check_scopes().await?;
     Ok("the npm registry answers".to_owned())
-}
-
-fn find_chromium(folders: &Folders) -> Result<String> {
-    let path = toolchain::find_browser(&folders.cache)
-        .context("not found, so apps get no browser check and no thumbnail. Run `make setup`")?;
-    Ok(path.display().to_string())
-}
-
-/// Finds PostgreSQL's `initdb`, which Debian installs outside `PATH`.
-fn find_initdb() -> Result<String> {
-    let mut candidates = Vec::new();
-    if let Ok(versions) = std::fs::read_dir("/usr/lib/postgresql") {
-        for version in versions.flatten() {
-            candidates.push(version.path().join("bin/initdb"));
-        }
-    }
-    candidates.push("initdb".into());
-
-    find_program(&candidates, "postgresql")
-}
-
-/// Returns the path of the first candidate that is installed, or says to install `package`.
-fn find_program(candidates: &[PathBuf], package: &str) -> Result<String> {
-    for candidate in candidates {
-        if let Ok(path) = which::which(candidate) {
-            return Ok(path.display().to_string());
-        }
-    }
-    bail!("not found. Run `sudo apt-get install {package}`")
 }

@@ -1,47 +1,57 @@
 //! Builds the `bwrap` command line for a sandbox.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use command_fds::{CommandFdExt, FdMapping};
+use rustix::fs::{MemfdFlags, memfd_create};
 use tokio::process::Command;
 
-use super::{Bubblewrap, NOBODY};
-use crate::sandbox::{Mount, Spec};
+use super::Bubblewrap;
+use crate::sandbox::confinement::{self, ENVIRONMENT, seccomp};
+use crate::sandbox::engines::NOBODY;
+use crate::sandbox::engines::layout::{Layer, layers};
+use crate::sandbox::spec::bytes;
+use crate::sandbox::{SandboxError, Spec};
 
-/// The size of `/dev/shm` and of each scratch folder.
-const SCRATCH_MB: u32 = 16;
-/// bubblewrap takes 9,000 arguments at most, and each mount needs three.
-const MAX_FOLDER_MOUNTS: usize = 2900;
-
-/// The whole environment of a sandbox. Thread pools are capped because native tools start a thread
-/// for each core, and threads count against the limit on processes.
-const ENVIRONMENT: [(&str, &str); 11] = [
-    ("PATH", "/opt/node/bin:/usr/bin:/bin"),
-    ("HOME", "/tmp"),
-    ("LANG", "C.UTF-8"),
-    ("CI", "1"),
-    ("NO_COLOR", "1"),
-    ("GOMAXPROCS", "4"),
-    ("RAYON_NUM_THREADS", "4"),
-    ("TOKIO_WORKER_THREADS", "4"),
-    ("ROLLDOWN_WORKER_THREADS", "4"),
-    ("UV_THREADPOOL_SIZE", "4"),
-    // Rollup and SWC use this allocator, which would reserve 1 GiB ahead of need. That counts
-    // against the limit on data even though it is never touched.
-    ("MIMALLOC_ARENA_RESERVE", "32MiB"),
-];
+/// The file descriptor from which `bwrap` reads the seccomp filter.
+const FILTER_FD: i32 = 3;
 
 impl Bubblewrap {
     /// Returns a command that runs the module `supervisor` in a sandbox that follows `spec`.
-    pub(super) fn command(&self, spec: &Spec, supervisor: &str) -> Command {
-        let mut command = Command::new(&self.bwrap);
+    pub(super) fn command(&self, spec: &Spec, supervisor: &str) -> Result<Command, SandboxError> {
+        let mut command = self.bwrap_command(spec)?;
+        self.add_arguments(&mut command, spec, supervisor);
+        Ok(command)
+    }
+
+    /// Returns a command that runs `bwrap` on the sandbox's cores, and gives it the filter. The
+    /// programs before `bwrap` replace themselves with it, so it is the server's own child.
+    pub(super) fn bwrap_command(&self, spec: &Spec) -> Result<Command, SandboxError> {
+        let mut command = Command::new("/usr/bin/taskset");
         command.env_clear().current_dir("/");
         if self.server_is_root {
             command.uid(NOBODY).gid(NOBODY);
         }
 
         command
-            .args(["--unshare-all", "--unshare-user", "--disable-userns"])
+            .args(["--cpu-list", &confinement::next_cores(spec)])
+            .args(confinement::low_priority())
+            .arg(&self.bwrap)
+            .arg("--unshare-all");
+
+        pass_filter(&mut command, &seccomp::filter(spec)?).map_err(|error| {
+            SandboxError::Unavailable(format!("the seccomp filter cannot be passed on: {error}"))
+        })?;
+        Ok(command)
+    }
+
+    /// Adds the arguments that say what the sandbox sees and runs.
+    pub(super) fn add_arguments(&self, command: &mut Command, spec: &Spec, supervisor: &str) {
+        command
+            .args(["--unshare-user", "--disable-userns"])
             .args(["--die-with-parent", "--new-session"])
             .args(["--cap-drop", "ALL"])
             .args(["--hostname", "sandbox"])
@@ -50,24 +60,36 @@ impl Bubblewrap {
             command.args(["--setenv", name, value]);
         }
 
-        mount_system(&mut command);
-        mount_node(&mut command, &self.node);
-        mount_spec(&mut command, spec);
+        mount_system(command);
+        mount_node(command, &self.node);
+        mount_spec(command, spec);
         // Both are folders in memory, with no limit on their size.
         command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
         command.args(["--chdir", "/app"]);
 
         // The limits are set inside the new user namespace, where the one on processes counts this
-        // sandbox alone.
+        // sandbox alone. Process 1 gets them too, since code in the sandbox could take it over.
+        let limits = confinement::resource_limits(spec).join(" ");
+        let script = format!(r#"prlimit --pid 1 {limits} && exec prlimit {limits} -- "$@""#);
         command
-            .args(["--", "prlimit", "--core=0"])
-            .arg(format!("--nproc={}", spec.processes))
-            .arg(format!("--data={}", bytes(spec.memory_mb)))
-            .arg(format!("--fsize={}", bytes(spec.disk_mb)))
-            .args(["--", "node", "--input-type=module", "--eval", supervisor]);
-
-        command
+            .args(["--", "sh", "-c", &script, "sh"])
+            .args(confinement::node_command(supervisor));
     }
+}
+
+fn pass_filter(command: &mut Command, filter: &[u8]) -> io::Result<()> {
+    let file = File::from(memfd_create("seccomp", MemfdFlags::CLOEXEC)?);
+    file.write_all_at(filter, 0)?;
+
+    let mapping = FdMapping {
+        parent_fd: file.into(),
+        child_fd: FILTER_FD,
+    };
+    command
+        .fd_mappings(vec![mapping])
+        .map_err(io::Error::other)?
+        .args(["--seccomp", &FILTER_FD.to_string()]);
+    Ok(())
 }
 
 /// Mounts the host's programs and libraries, with a new `/proc` and `/dev`.
@@ -96,58 +118,21 @@ fn mount_node(command: &mut Command, node: &Path) {
     }
 }
 
-/// Mounts the writable folders that every sandbox has, and then those that `spec` asks for.
 fn mount_spec(command: &mut Command, spec: &Spec) {
-    mount_tmpfs(command, "/app", spec.disk_mb);
-    mount_tmpfs(command, "/tmp", spec.disk_mb);
-    mount_tmpfs(command, "/dev/shm", SCRATCH_MB);
-
-    for mount in &spec.mounts {
-        match mount {
-            Mount::ReadOnly(source, _) | Mount::InPlace(source) => {
-                command.arg("--ro-bind").arg(source).arg(mount.target());
+    for layer in layers(spec) {
+        match layer {
+            Layer::Memory { target, size_mb } => {
+                let size = bytes(size_mb).to_string();
+                command.args(["--size", &size, "--tmpfs"]).arg(target);
             }
-            Mount::Writable(source, target) => {
-                command.arg("--bind").arg(source).arg(target);
+            Layer::Bind {
+                source,
+                target,
+                is_writable,
+            } => {
+                let option = if is_writable { "--bind" } else { "--ro-bind" };
+                command.arg(option).arg(source).arg(target);
             }
-            Mount::Extensible(source, target) => {
-                mount_extensible(command, source, target, spec.disk_mb);
-            }
-            Mount::Scratch(target) => mount_tmpfs(command, target, SCRATCH_MB),
-            Mount::Persistent(target) => mount_tmpfs(command, target, spec.disk_mb),
         }
     }
-}
-
-/// Mounts each folder of `source` read-only in a writable `target`. An overlay would be simpler,
-/// but needs a newer bubblewrap than distributions have, and has no limit on its size.
-fn mount_extensible(command: &mut Command, source: &Path, target: &str, size_mb: u32) {
-    // Links are left out, since a mount would follow them on the host. Empty folders are left out
-    // so that they can be written to.
-    let folders: Vec<_> = fs::read_dir(source)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .filter(|entry| fs::read_dir(entry.path()).is_ok_and(|mut inner| inner.next().is_some()))
-        .collect();
-
-    if folders.len() > MAX_FOLDER_MOUNTS {
-        command.arg("--ro-bind").arg(source).arg(target);
-        return;
-    }
-
-    mount_tmpfs(command, target, size_mb);
-    for folder in folders {
-        let inside = Path::new(target).join(folder.file_name());
-        command.arg("--ro-bind").arg(folder.path()).arg(inside);
-    }
-}
-
-fn mount_tmpfs(command: &mut Command, target: &str, size_mb: u32) {
-    command.args(["--size", &bytes(size_mb).to_string(), "--tmpfs", target]);
-}
-
-fn bytes(megabytes: u32) -> u64 {
-    u64::from(megabytes) << 20
 }

@@ -1,14 +1,14 @@
 //! A running `bwrap` process. The sandbox's processes are its descendants.
 
-use std::process;
-
 use async_trait::async_trait;
 use tokio::process::{Child, Command};
 
-use super::{processes, spawner, verify};
-use crate::sandbox::engines::{Instance, Stdio};
+use super::{spawner, verify};
+use crate::sandbox::engines::{Instance, Stdio, processes};
 use crate::sandbox::messages::Greeting;
 use crate::sandbox::{SandboxError, Spec};
+
+const NAMESPACES: [&str; 5] = ["user", "net", "pid", "mnt", "ipc"];
 
 /// One sandbox that bubblewrap runs.
 pub struct BubblewrapInstance {
@@ -19,10 +19,7 @@ pub struct BubblewrapInstance {
 impl BubblewrapInstance {
     /// Runs a `bwrap` command.
     pub async fn spawn(mut command: Command) -> Result<Self, SandboxError> {
-        command
-            .stdin(process::Stdio::piped())
-            .stdout(process::Stdio::piped())
-            .stderr(process::Stdio::piped())
+        Stdio::pipe(&mut command)
             .process_group(0)
             .kill_on_drop(true);
 
@@ -46,16 +43,14 @@ impl BubblewrapInstance {
 #[async_trait]
 impl Instance for BubblewrapInstance {
     fn take_stdio(&mut self) -> Option<Stdio> {
-        Some(Stdio {
-            stdin: Box::new(self.bwrap.stdin.take()?),
-            stdout: Box::new(self.bwrap.stdout.take()?),
-            stderr: Box::new(self.bwrap.stderr.take()?),
-        })
+        Stdio::take(&mut self.bwrap)
     }
 
     async fn verify(&self, spec: &Spec, greeting: &Greeting) -> Result<(), String> {
         verify::check_user(self.bwrap.id())?;
-        verify::check_namespaces(greeting)?;
+        for name in NAMESPACES {
+            greeting.check_own_namespace(name)?;
+        }
         verify::check_root_folder(spec, greeting)
     }
 

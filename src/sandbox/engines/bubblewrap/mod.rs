@@ -1,9 +1,9 @@
-//! The bubblewrap engine: an empty root folder, new namespaces, no capabilities, and never the
-//! user root.
+//! The bubblewrap engine: an empty root folder, new namespaces, no capabilities, a seccomp filter,
+//! and never the user root.
 
+mod chromium;
 mod command;
 mod instance;
-mod processes;
 mod spawner;
 #[cfg(test)]
 mod tests;
@@ -15,17 +15,17 @@ use std::{fs, io};
 
 use async_trait::async_trait;
 
+pub use self::chromium::find_browser;
 use self::instance::BubblewrapInstance;
-use super::{Engine, Instance};
-use crate::sandbox::{SandboxError, Spec, find_node};
-
-/// The user and group that sandboxes run as when the server runs as root.
-const NOBODY: u32 = 65534;
+use super::{Browser, Engine, Instance, NOBODY, Requirement, unusable_cache};
+use crate::sandbox::node::find_node;
+use crate::sandbox::{SandboxError, Spec};
 
 /// Starts sandboxes with the host's `bwrap`, Node.js and `/usr`.
 pub struct Bubblewrap {
     bwrap: PathBuf,
     node: PathBuf,
+    cache: PathBuf,
     server_is_root: bool,
 }
 
@@ -33,18 +33,11 @@ impl Bubblewrap {
     /// Finds `bwrap` and Node.js. Also creates the cache folder, which sandboxes must be able to
     /// reach.
     pub async fn find(cache: &Path) -> Result<Self, SandboxError> {
-        let Ok(bwrap) = which::which("bwrap") else {
-            return Err(SandboxError::Unavailable(
-                "bubblewrap is not installed. Run `sudo apt-get install bubblewrap`".into(),
-            ));
-        };
+        let bwrap = find_bwrap()?;
         let node = find_node(cache).await?;
         let server_is_root = rustix::process::geteuid().is_root();
 
-        let cache_error = |error| {
-            let cache = cache.display();
-            SandboxError::Unavailable(format!("the cache folder {cache} cannot be used: {error}"))
-        };
+        let cache_error = |error| unusable_cache(cache, &error);
         fs::create_dir_all(cache).map_err(cache_error)?;
 
         if server_is_root {
@@ -59,8 +52,18 @@ impl Bubblewrap {
         Ok(Self {
             bwrap,
             node,
+            cache: cache.to_owned(),
             server_is_root,
         })
+    }
+
+    /// Looks for `bwrap` and for Node.js.
+    pub async fn requirements(cache: &Path) -> Vec<Requirement> {
+        let show = |path: PathBuf| path.display().to_string();
+        vec![
+            ("bubblewrap", find_bwrap().map(show)),
+            ("node", find_node(cache).await.map(show)),
+        ]
     }
 }
 
@@ -71,14 +74,19 @@ impl Engine for Bubblewrap {
         spec: &Spec,
         supervisor: &str,
     ) -> Result<Box<dyn Instance>, SandboxError> {
-        let instance = BubblewrapInstance::spawn(self.command(spec, supervisor)).await?;
+        let instance = BubblewrapInstance::spawn(self.command(spec, supervisor)?).await?;
         Ok(Box::new(instance))
     }
 
     fn advice(&self, stderr: &str) -> &'static str {
-        let is_denied = ["namespace", "Operation not permitted", "Permission denied"]
-            .iter()
-            .any(|words| stderr.contains(words));
+        let is_denied = [
+            "namespace",
+            "Operation not permitted",
+            "Permission denied",
+            "Function not implemented",
+        ]
+        .iter()
+        .any(|words| stderr.contains(words));
 
         if stderr.contains("Unknown option") {
             "bubblewrap 0.8 or later is needed, as in Debian 12 and Ubuntu 24.04"
@@ -88,9 +96,9 @@ impl Engine for Bubblewrap {
              `sudo apparmor_parser -r /etc/apparmor.d/appkiln-bwrap`"
         } else if is_denied {
             "Unprivileged user namespaces are needed. On a host, set the sysctls \
-             kernel.unprivileged_userns_clone=1 and user.max_user_namespaces=15000. In a \
-             container, pass --security-opt for each of seccomp=unconfined, apparmor=unconfined \
-             and systempaths=unconfined"
+             kernel.unprivileged_userns_clone=1 and user.max_user_namespaces=15000, or set \
+             `sandbox.engine` to \"docker\" or \"podman\". In a container, pass the security \
+             options in docs/containers.md"
         } else {
             "Check the [sandbox] settings, and run `appkiln doctor`"
         }
@@ -102,6 +110,18 @@ impl Engine for Bubblewrap {
         }
         Ok(())
     }
+
+    fn browser(&self) -> Result<Browser, &'static str> {
+        find_browser(&self.cache)
+    }
+}
+
+fn find_bwrap() -> Result<PathBuf, SandboxError> {
+    which::which("bwrap").map_err(|_| {
+        SandboxError::Unavailable(
+            "bubblewrap is not installed. Run `sudo apt-get install bubblewrap`".into(),
+        )
+    })
 }
 
 fn apparmor_restricts_namespaces() -> bool {

@@ -1,17 +1,15 @@
 //! Checks that bubblewrap has isolated a new sandbox. Each error says what is wrong.
 
-use std::fs;
 use std::path::Path;
 
-use super::processes;
 use crate::sandbox::Spec;
+use crate::sandbox::engines::processes;
 use crate::sandbox::messages::Greeting;
 
 /// The names that the root folder of every sandbox may hold.
 const ROOT_FOLDERS: [&str; 9] = [
     "app", "bin", "dev", "lib", "lib64", "opt", "proc", "tmp", "usr",
 ];
-const NAMESPACES: [&str; 5] = ["user", "net", "pid", "mnt", "ipc"];
 
 /// Checks that no process below `bwrap` runs as root. User ids are mapped inside a sandbox, so the
 /// real ones can only be seen from here.
@@ -22,23 +20,6 @@ pub fn check_user(bwrap: Option<u32>) -> Result<(), String> {
     }
     if pids.into_iter().any(processes::runs_as_root) {
         return Err("it runs as root".into());
-    }
-
-    Ok(())
-}
-
-/// Checks that the sandbox shares no namespace with the server. One that cannot be compared counts
-/// as shared.
-pub fn check_namespaces(greeting: &Greeting) -> Result<(), String> {
-    for name in NAMESPACES {
-        let server = fs::read_link(format!("/proc/self/ns/{name}"));
-        let is_separate = match (server, greeting.namespaces.get(name)) {
-            (Ok(server), Some(sandbox)) => server.as_os_str() != sandbox.as_str(),
-            _ => false,
-        };
-        if !is_separate {
-            return Err(format!("it shares the server's {name} namespace"));
-        }
     }
 
     Ok(())

@@ -1,6 +1,5 @@
 //! The browser check: `guest/visitor` has Chromium load a site, in a sandbox of the project's own.
 
-mod chromium;
 mod messages;
 mod misspelling;
 mod problems;
@@ -18,7 +17,6 @@ use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::Problem;
 use crate::toolchain::{BuildError, BuildTarget, BuiltSite, Toolchain};
 
-pub use self::chromium::find_browser;
 pub use self::site_server::{SiteServer, SiteUnderTest};
 
 /// A page that any working browser can show.
@@ -54,10 +52,10 @@ impl Toolchain {
         if !self.config.checks.browser {
             return Some("`checks.browser` is off");
         }
-        if find_browser(&self.cache).is_none() {
-            return Some("Chromium is not installed. `make setup` installs it");
+        match self.engine.get() {
+            Some(engine) => engine.browser().err(),
+            None => crate::sandbox::browser_known_missing(&self.config.sandbox, &self.cache),
         }
-        None
     }
 
     /// Loads a site's pages in Chromium, at the address that visitors will use.

@@ -7,12 +7,11 @@ use axum::Router;
 use tokio_util::sync::CancellationToken;
 
 use super::BrowserScope;
-use super::chromium::{self, MountedBrowser, find_browser, mount_browser};
 use super::messages::{VisitorJob, VisitorReport};
 use super::problems::{OUT_OF_MEMORY, PAGE_CRASHES};
 use super::site_server::SiteUnderTest;
 use crate::protocol::text::single_line;
-use crate::sandbox::{Program, SandboxError, Spec};
+use crate::sandbox::{Browser, Mount, Program, SandboxError, Spec};
 use crate::toolchain::cache::temp::{LockedTempDir, remove_orphans};
 use crate::toolchain::workspace::{HOST_SOCKET_FOLDER, Role, Workspace};
 use crate::toolchain::{BuildError, BuildTarget, BuiltSite, Toolchain};
@@ -21,6 +20,8 @@ use crate::{config, limits};
 const VISITOR: Program<VisitorJob, VisitorReport> = guest!("visitor");
 /// The folder in the cache that holds a temporary folder for the data of each running check.
 const DATA_FOLDERS: &str = "checks";
+/// The folder of a sandbox in which Chromium keeps its profile and its shared memory.
+const BROWSER_HOME: &str = "/browser";
 const THUMBNAIL_SCALE: f64 = 0.5;
 
 /// How a run of the visitor ended.
@@ -67,13 +68,17 @@ impl Toolchain {
         site: &BuiltSite,
         scope: BrowserScope<'_>,
     ) -> Result<Attempt, BuildError> {
-        let Some(program) = find_browser(&self.cache) else {
+        let engine = self.engine().await?;
+        let Ok(Browser {
+            program,
+            mut mounts,
+        }) = engine.browser()
+        else {
             return Err(broken_browser("it has just been removed"));
         };
-        let MountedBrowser { program, mounts } = mount_browser(&program);
+        mounts.push(Mount::Persistent(BROWSER_HOME));
         let spec = Spec::new(&self.config.sandbox, mounts);
         let job = visitor_job(&program, &spec, target, scope);
-        let engine = self.engine().await?;
 
         loop {
             let mut workspace = self
@@ -180,7 +185,7 @@ fn visitor_job(
 ) -> VisitorJob {
     let mut job = VisitorJob {
         browser: program.to_string_lossy().into_owned(),
-        home: chromium::HOME.to_owned(),
+        home: BROWSER_HOME.to_owned(),
         socket: format!("{HOST_SOCKET_FOLDER}/socket"),
         origin: target.settings.origin.clone(),
         base: target.settings.base.clone(),

@@ -10,8 +10,8 @@ use tokio::process::{Child, Command};
 
 use crate::support::{PATIENCE, Postgres};
 
-/// The variables that commands inherit, to find programs and to reach the npm registry.
-const PASSED_ON: [&str; 8] = [
+/// The variables that commands inherit, to find programs, the npm registry and a container engine.
+const PASSED_ON: [&str; 13] = [
     "PATH",
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
@@ -20,6 +20,11 @@ const PASSED_ON: [&str; 8] = [
     "NO_PROXY",
     "no_proxy",
     "APPKILN_PACKAGES__REGISTRY",
+    "APPKILN_SANDBOX__ENGINE",
+    "CONTAINERS_CONF",
+    "CONTAINERS_STORAGE_CONF",
+    "DOCKER_HOST",
+    "XDG_RUNTIME_DIR",
 ];
 
 const SETTINGS: &str = ".config/appkiln/config.toml";
@@ -97,7 +102,12 @@ impl Home {
 
     /// Returns an `appkiln` command.
     pub fn command(&self, args: &[&str]) -> Command {
-        self.program(env!("CARGO_BIN_EXE_appkiln"), args)
+        // The container tests may run a copy, as a user who cannot reach the checkout.
+        let program = std::env::var("APPKILN_TEST_BINARY");
+        self.program(
+            program.as_deref().unwrap_or(env!("CARGO_BIN_EXE_appkiln")),
+            args,
+        )
     }
 
     /// Returns a command for any program, with the same clean environment.

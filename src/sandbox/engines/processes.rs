@@ -41,6 +41,16 @@ pub fn runs_as_root(pid: u32) -> bool {
     status_field(&status, "Uid").is_some_and(|ids| ids.split('\t').any(|id| id == "0"))
 }
 
+/// Returns the id of a process's user, or `None` if there is no such process to be seen.
+pub fn user(pid: u32) -> Option<u32> {
+    let status = read_status(pid);
+    status_field(&status, "Uid")?
+        .split('\t')
+        .next()?
+        .parse()
+        .ok()
+}
+
 /// Kills the direct children of a process.
 pub fn kill_children(parent: u32) {
     for child in children(parent) {

@@ -2,23 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::Mount;
+use crate::sandbox::{Browser, Mount};
 
-/// The folder of a sandbox in which Chromium keeps its profile and its shared memory.
-pub const HOME: &str = "/browser";
 /// Where a sandbox finds a Chromium that is not under `/usr`, which it sees anyway.
 const MOUNT_POINT: &str = "/opt/browser";
 const FONT_SETTINGS: &str = "/etc/fonts";
 
-/// Chromium as a sandbox sees it.
-pub struct MountedBrowser {
-    /// The program's path in the sandbox.
-    pub program: PathBuf,
-    pub mounts: Vec<Mount>,
+/// Returns the machine's Chromium as a sandbox sees it, or says how to get one.
+pub fn find_browser(cache: &Path) -> Result<Browser, &'static str> {
+    let program = find(cache).ok_or("Chromium is not installed. `make setup` installs it")?;
+    Ok(mount(&program))
 }
 
 /// Returns the path of Chromium's headless shell, with any symbolic links resolved.
-pub fn find_browser(cache: &Path) -> Option<PathBuf> {
+fn find(cache: &Path) -> Option<PathBuf> {
     let known_places = [
         cache.join("toolchains/bin/chromium-headless-shell"),
         "/usr/lib/chromium/chromium-headless-shell".into(),
@@ -34,8 +31,8 @@ pub fn find_browser(cache: &Path) -> Option<PathBuf> {
 }
 
 /// Returns what a sandbox needs in order to run the Chromium at `program`.
-pub fn mount_browser(program: &Path) -> MountedBrowser {
-    let mut mounts = vec![Mount::Persistent(HOME)];
+fn mount(program: &Path) -> Browser {
+    let mut mounts = Vec::new();
     if Path::new(FONT_SETTINGS).exists() {
         mounts.push(Mount::ReadOnly(FONT_SETTINGS.into(), FONT_SETTINGS));
     }
@@ -47,5 +44,5 @@ pub fn mount_browser(program: &Path) -> MountedBrowser {
         }
         _ => program.to_owned(),
     };
-    MountedBrowser { program, mounts }
+    Browser { program, mounts }
 }
