@@ -7,7 +7,7 @@ WITH_PODMAN = sh scripts/containers/run.sh
 AS_PODMAN_USER = --config 'target."cfg(unix)".runner = ["sh", "$(CURDIR)/scripts/containers/as-user.sh"]'
 CONTAINER_TESTS = --profile containers --run-ignored all $(ARGS)
 
-.PHONY: run test test-cluster test-containers test-image bench check-install dist lint lint-rust lint-web setup install
+.PHONY: run test test-cluster test-containers test-image bench bench-engines check-install dist lint lint-rust lint-web setup install
 
 run: setup
 	cargo build --profile quick --locked
@@ -43,6 +43,11 @@ test-image:
 bench:
 	@sh scripts/setup.sh bench
 	cargo bench --locked --bench figures -- $(ARGS)
+
+# The same edits on bubblewrap, and on rootless Podman through each client.
+bench-engines:
+	@sh scripts/containers/setup.sh
+	$(WITH_PODMAN) cargo bench --locked $(AS_PODMAN_USER) --bench figures $(ARGS) -- engines
 
 # `make check-install ARGS=--debug` is much quicker.
 check-install:

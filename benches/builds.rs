@@ -151,7 +151,7 @@ pub async fn run() {
 }
 
 /// Builds a new project, and returns the milliseconds from the model's last byte to the run's end.
-async fn new_project(kiln: &Kiln) -> f64 {
+pub async fn new_project(kiln: &Kiln) -> f64 {
     let mut reply = Reply::text(new_app()).held();
     reply.time = STREAMING;
     kiln.model.add([reply]);

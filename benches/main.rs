@@ -9,6 +9,7 @@ mod appends;
 mod assets;
 mod builds;
 mod crowd;
+mod engines;
 mod growth;
 mod measure;
 mod meter;
@@ -38,6 +39,7 @@ async fn main() {
         ("assets", assets::run().boxed_local()),
         ("crowd", crowd::run().boxed_local()),
         ("growth", growth::run().boxed_local()),
+        ("engines", engines::run().boxed_local()),
     ];
     let names: Vec<_> = parts.iter().map(|part| part.0).collect();
     assert!(
@@ -47,7 +49,9 @@ async fn main() {
 
     println!("| What | appkiln | Against | Ratio | Target |\n|---|---|---|---|---|");
     for (name, part) in parts {
-        if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
+        // `make bench-engines` sets up the container engine that this part needs.
+        let runs_by_default = name != "engines";
+        if (chosen.is_empty() && runs_by_default) || chosen.iter().any(|chosen| chosen == name) {
             part.await;
         }
     }

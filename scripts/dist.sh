@@ -14,7 +14,10 @@ pack() {
   name=$1-$version-$platform
   shift
   mkdir -p "$dist/$name/completions"
-  cp -R "$target/release/appkiln" README.md LICENSE-MIT LICENSE-APACHE docs "$@" "$dist/$name"
+  cp "$target/release/appkiln" "$dist/$name"
+  # The compose files' secrets are kept beside them, and are left out.
+  tar -cf - --exclude .env --exclude appkiln.env --exclude certificates README.md LICENSE-MIT LICENSE-APACHE docs "$@" |
+    tar -xf - -C "$dist/$name"
   strip "$dist/$name/appkiln"
   for shell in bash zsh fish; do
     "$dist/$name/appkiln" completions $shell >"$dist/$name/completions/appkiln.$shell"

@@ -168,7 +168,7 @@ if ! sandbox_starts 2>/dev/null; then
   fi
   sandbox_starts || stop "bubblewrap cannot make a sandbox here: it needs unprivileged user namespaces.
   On a host, as root: sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=15000
-  In a container: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined"
+  In a container, pass the security options in docs/containers.md."
 fi
 
 node_ready || { install_node && hash -r && node_ready; } ||

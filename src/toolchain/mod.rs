@@ -15,6 +15,7 @@ macro_rules! guest {
 mod bundle;
 mod cache;
 mod checks;
+mod default_registry;
 mod packages;
 mod templates;
 mod warm;
@@ -171,7 +172,10 @@ impl Toolchain {
     async fn registry(&self) -> Result<&Arc<Registry>, BuildError> {
         self.registry
             .get_or_try_init(async || {
-                Registry::find(&self.config.packages, &self.cache, self.http.clone())
+                let Config {
+                    packages, sandbox, ..
+                } = self.config.as_ref();
+                Registry::find(packages, sandbox, &self.cache, self.http.clone())
                     .await
                     .map(Arc::new)
             })

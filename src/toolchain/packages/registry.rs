@@ -1,7 +1,6 @@
 //! A client of the npm registry, which decides what packages and versions may be installed.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,13 +10,11 @@ use quick_cache::sync::Cache;
 use reqwest::StatusCode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tokio::process::Command;
-use url::Url;
 
 use super::upstream::Upstream;
 use crate::protocol::text::root_cause;
-use crate::toolchain::BuildError;
-use crate::{config, fetch, limits, sandbox};
+use crate::toolchain::{BuildError, default_registry};
+use crate::{config, fetch, limits};
 
 /// An `Accept` header that asks for the short form of a package's metadata, if there is one.
 pub const ACCEPT_ABBREVIATED: &str =
@@ -93,19 +90,25 @@ struct Packument {
 }
 
 impl Registry {
-    /// Returns the registry in the settings, or else the one that npm uses on this machine.
+    /// Returns the registry in the settings, or else the one that npm uses on this machine or, if
+    /// there is no npm, in a sandbox.
     pub async fn find(
         settings: &config::Packages,
+        sandbox_settings: &config::Sandbox,
         cache: &Path,
         http: reqwest::Client,
     ) -> Result<Self, BuildError> {
-        let base_url = match &settings.registry {
-            Some(url) => url.clone(),
-            None => ask_npm_for_registry(cache).await.ok_or_else(|| {
-                BuildError::Install(
-                    "npm did not name a registry. Install npm, or set `packages.registry`".into(),
-                )
-            })?,
+        let mut base_url = settings.registry.clone();
+        if base_url.is_none() {
+            base_url = default_registry::ask_host(cache).await;
+        }
+        if base_url.is_none() {
+            base_url = default_registry::ask_sandbox(sandbox_settings, cache).await;
+        }
+        let Some(base_url) = base_url else {
+            return Err(BuildError::Install(
+                "npm did not name a registry. Install npm, or set `packages.registry`".into(),
+            ));
         };
 
         let mut scopes = BTreeMap::new();
@@ -239,22 +242,6 @@ impl Registry {
             versions,
         }))
     }
-}
-
-/// Runs `npm config get registry`, with the npm that `make setup` installed if there is one.
-async fn ask_npm_for_registry(cache: &Path) -> Option<Url> {
-    let mut path = cache.join(sandbox::CACHED_NODE_BIN).into_os_string();
-    path.push(":");
-    path.push(env::var_os("PATH").unwrap_or_default());
-
-    let output = Command::new("npm")
-        .args(["config", "get", "registry"])
-        .env("PATH", path)
-        .current_dir("/")
-        .output()
-        .await
-        .ok()?;
-    String::from_utf8_lossy(&output.stdout).trim().parse().ok()
 }
 
 impl Releases {

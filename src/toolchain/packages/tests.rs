@@ -520,7 +520,9 @@ async fn a_refused_token_is_named_by_its_setting() {
     let folder = tempfile::tempdir().unwrap();
     let open = async |settings: &config::Packages| {
         let http = fetch::client().build().unwrap();
-        Registry::find(settings, folder.path(), http).await.unwrap()
+        Registry::find(settings, &Default::default(), folder.path(), http)
+            .await
+            .unwrap()
     };
     open(&settings).await.check_scopes().await.unwrap();
 

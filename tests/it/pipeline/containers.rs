@@ -120,11 +120,16 @@ async fn cancelling_a_run_ends_its_container() {
     let kiln = Kiln::without_browser(PATIENT, []).await;
     let run = StubbornRun::start(&kiln).await;
 
+    let server = kiln.server.id().unwrap();
+    let before = containers_of(server).await;
+
     let path = format!("/runs/{}/cancel", run.id);
     assert!(kiln.post(&path, json!({})).await.0 < 300);
 
     until("the command has ended", || !run.is_alive()).await;
-    wait_until_no_containers(kiln.server.id().unwrap()).await;
+    // The project's idle checker may stay.
+    let has_lost_one = |now: &Vec<_>| before.iter().any(|id| !now.contains(id));
+    poll_until(async || containers_of(server).await, has_lost_one).await;
 }
 
 #[tokio::test]

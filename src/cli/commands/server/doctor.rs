@@ -248,7 +248,7 @@ fn peek(config: &Config, folders: &Folders) -> Peek {
 
 async fn check_registry(config: &Config, folders: &Folders) -> Result<String> {
     let http = fetch::client().build()?;
-    let registry = Registry::find(&config.packages, &folders.cache, http).await?;
+    let registry = Registry::find(&config.packages, &config.sandbox, &folders.cache, http).await?;
 
     registry.resolve("react", "latest").await?;
     registry.check_scopes().await?;
