@@ -1,5 +1,6 @@
 // Reports what a container engine's image holds, and whether it reaches the server's files and
 // sockets. This file is not bundled, so it may import only types and Node's own modules.
+import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import fs from 'node:fs'
 import net from 'node:net'
@@ -27,6 +28,18 @@ async function reachesSocket(): Promise<boolean> {
   }
 }
 
+/** Returns whether a process can be killed, as the supervisor kills what a command leaves. */
+async function canKill(): Promise<boolean> {
+  const child = spawn('sleep', ['5'])
+  try {
+    child.kill('SIGKILL')
+    const [, signal] = (await once(child, 'exit')) as [unknown, string | null]
+    return signal === 'SIGKILL'
+  } catch {
+    return false
+  }
+}
+
 export default async function probe(): Promise<Report> {
   fs.accessSync('/app', fs.constants.W_OK)
   // The server learns from this file's owner which ids the container has on the host.
@@ -36,5 +49,6 @@ export default async function probe(): Promise<Report> {
     nodeVersion: process.versions.node,
     browser: BROWSERS.find((program) => fs.existsSync(program)) ?? null,
     reachesSocket: await reachesSocket(),
+    canKill: await canKill(),
   }
 }

@@ -7,4 +7,4 @@ export type Report = { nodeVersion: string,
 /**
  * The path of Chromium's headless shell, if the image has one.
  */
-browser: string | null, reachesSocket: boolean, };
+browser: string | null, reachesSocket: boolean, canKill: boolean, };

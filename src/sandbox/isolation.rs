@@ -42,12 +42,18 @@ impl Greeting {
         }
     }
 
+    /// Checks that one of the supervisor's sets of capabilities, such as `CapPrm`, is empty.
+    pub fn check_no_capabilities(&self, set: &str) -> Result<(), String> {
+        match status_field(&self.status, set) {
+            Some(mask) if mask.chars().all(|digit| digit == '0') => Ok(()),
+            _ => Err("it has capabilities".into()),
+        }
+    }
+
     fn check_privileges(&self) -> Result<(), String> {
         let field = |name| status_field(&self.status, name);
 
-        if field("CapPrm").is_none_or(|mask| mask.contains(|digit| digit != '0')) {
-            return Err("it has capabilities".into());
-        }
+        self.check_no_capabilities("CapPrm")?;
         // gVisor lacks this field. A process with no capabilities can load a filter only once the
         // flag is set, so the next check covers that case.
         if field("NoNewPrivs").is_some_and(|flag| flag != "1") {

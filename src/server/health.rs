@@ -1,7 +1,7 @@
 //! The routes by which every node reports to its operator: `/healthz`, `/readyz` and `/metrics`.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -13,6 +13,7 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::http::error::ApiError;
 use super::http::extract::bearer_token;
@@ -25,6 +26,7 @@ use crate::protocol::ids::Digest;
 use crate::protocol::operations::{Readiness, ReadyCheck};
 use crate::protocol::team::TokenScope;
 use crate::queue::Disk;
+use crate::sandbox::SandboxError;
 use crate::store::{Store, StoreError};
 use crate::{limits, sandbox};
 
@@ -49,6 +51,8 @@ pub struct CachedResults {
     readiness: Mutex<Option<(Instant, Readiness)>>,
     /// Set once a sandbox has started, after which no other is tried.
     sandbox_started: OnceCell<()>,
+    /// The trial that is under way. Containers may take longer to start than one check waits.
+    sandbox_trial: Mutex<Option<AbortOnDropHandle<Result<(), SandboxError>>>>,
 }
 
 /// Returns the router of `/healthz` alone, which needs no dependency.
@@ -119,11 +123,7 @@ impl Health {
     /// Returns whether a sandbox has been able to start, or `None` if the node needs none.
     async fn check_sandbox(&self) -> Option<bool> {
         let cache = self.worker_cache.as_ref()?;
-        let start = async || {
-            sandbox::self_test(&self.config.sandbox, cache)
-                .await
-                .map(drop)
-        };
+        let start = || self.try_sandbox(cache);
 
         Some(
             passes(
@@ -132,6 +132,21 @@ impl Health {
             )
             .await,
         )
+    }
+
+    /// Starts a trial of the sandbox unless one is under way, and waits for its result.
+    async fn try_sandbox(&self, cache: &Path) -> Result<(), SandboxError> {
+        let mut under_way = self.results.sandbox_trial.lock().await;
+        let trial = under_way.get_or_insert_with(|| {
+            let config = self.config.clone();
+            let cache = cache.to_owned();
+            let trial = async move { sandbox::self_test(&config.sandbox, &cache).await.map(drop) };
+            AbortOnDropHandle::new(tokio::spawn(trial))
+        });
+
+        let result = trial.await;
+        *under_way = None;
+        result.unwrap_or(Err(SandboxError::Died))
     }
 
     /// Returns whether a request has the `metrics_token`, or an administrator's API token.

@@ -33,9 +33,14 @@ pub const ENVIRONMENT: [(&str, &str); 11] = [
 /// The lowest priority. The server's threads then get a core whenever they need one.
 pub const NICENESS: i32 = 19;
 
+/// Options of `prlimit` with which a sandbox can make no message queue, and can never raise its
+/// priority. gVisor has none of these limits.
+pub const LINUX_ONLY_LIMITS: &str = "--msgqueue=0 --nice=0 --rtprio=0";
+
 /// Returns the start of a command line that runs the rest of it at the lowest priority.
-pub fn low_priority() -> [String; 3] {
-    ["nice".into(), "-n".into(), NICENESS.to_string()]
+pub fn low_priority() -> [&'static str; 3] {
+    // The number is added to the server's own niceness, which may be as low as -20.
+    ["nice", "-n", "39"]
 }
 
 /// Returns the options of `prlimit` for a sandbox.
@@ -45,10 +50,6 @@ pub fn resource_limits(spec: &Spec) -> Vec<String> {
         format!("--data={}", bytes(spec.memory_mb)),
         format!("--fsize={}", bytes(spec.disk_mb)),
         "--core=0".into(),
-        "--msgqueue=0".into(),
-        // With these, its priority can never be raised again.
-        "--nice=0".into(),
-        "--rtprio=0".into(),
     ]
 }
 

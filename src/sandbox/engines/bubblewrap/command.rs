@@ -10,7 +10,7 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use tokio::process::Command;
 
 use super::Bubblewrap;
-use crate::sandbox::confinement::{self, ENVIRONMENT, seccomp};
+use crate::sandbox::confinement::{self, ENVIRONMENT, LINUX_ONLY_LIMITS, seccomp};
 use crate::sandbox::engines::NOBODY;
 use crate::sandbox::engines::layout::{Layer, layers};
 use crate::sandbox::spec::bytes;
@@ -69,7 +69,7 @@ impl Bubblewrap {
 
         // The limits are set inside the new user namespace, where the one on processes counts this
         // sandbox alone. Process 1 gets them too, since code in the sandbox could take it over.
-        let limits = confinement::resource_limits(spec).join(" ");
+        let limits = confinement::resource_limits(spec).join(" ") + " " + LINUX_ONLY_LIMITS;
         let script = format!(r#"prlimit --pid 1 {limits} && exec prlimit {limits} -- "$@""#);
         command
             .args(["--", "sh", "-c", &script, "sh"])

@@ -7,7 +7,7 @@ use tokio::process::Command;
 
 use super::{Containers, files, owner, users};
 use crate::protocol::ids::random_bytes;
-use crate::sandbox::confinement::{self, ENVIRONMENT, seccomp};
+use crate::sandbox::confinement::{self, ENVIRONMENT, LINUX_ONLY_LIMITS, seccomp};
 use crate::sandbox::engines::layout::{self, Layer};
 use crate::sandbox::engines::unusable_cache;
 use crate::sandbox::spec::bytes;
@@ -19,11 +19,20 @@ const FILTER: &str = "/opt/seccomp.bpf";
 /// cache. The server's own check then comes first, and can say what happened.
 const MEMORY_MARGIN_MB: u32 = 256;
 
-/// Moves the shell to the cores in `$0`, and runs the other arguments. A runtime with a kernel of
-/// its own may have other cores, so a failure is left to the isolation checks. With the umask, the
-/// server can delete what an install writes.
-const START_SCRIPT: &str =
-    r#"taskset --pid --cpu-list "$0" $$ >/dev/null 2>&1; umask 002; exec "$@""#;
+/// The lowest weight. Niceness counts only within a cgroup, and each container has its own.
+const CPU_SHARES: u32 = 2;
+/// How many times its limit on processes a container under another runtime gets. That runtime's
+/// own threads are counted too.
+const RUNTIME_THREAD_FACTOR: u32 = 4;
+
+/// Which cgroup limits an engine is asked for. Some engines fail on one whose controller they lack,
+/// where others ignore it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CgroupLimits {
+    All,
+    AllButCpu,
+    None,
+}
 
 /// What one container is meant to be. It is inspected against this once it runs.
 pub struct Plan {
@@ -94,6 +103,15 @@ impl Containers {
 
     /// Asks for the limits that an engine can set with cgroups.
     fn limit(&self, command: &mut Command, plan: &Plan, spec: &Spec) {
+        if self.cgroup_limits == CgroupLimits::None {
+            return;
+        }
+
+        let mut pids = spec.processes;
+        if plan.runtime.is_some() {
+            pids = pids.saturating_mul(RUNTIME_THREAD_FACTOR);
+        }
+
         // A cgroup counts folders in memory too.
         let mut memory = bytes(spec.memory_mb) + bytes(MEMORY_MARGIN_MB);
         for layer in &plan.layers {
@@ -105,10 +123,11 @@ impl Containers {
         command
             .arg(format!("--memory={memory}"))
             .arg(format!("--memory-swap={memory}"))
-            .arg(format!("--pids-limit={}", spec.processes));
-        if self.accepts_cpu_limit {
+            .arg(format!("--pids-limit={pids}"));
+        if self.cgroup_limits == CgroupLimits::All {
             let cores = confinement::server_cores().len();
             command.arg(format!("--cpus={}", cores.min(spec.cpus as usize)));
+            command.arg(format!("--cpu-shares={CPU_SHARES}"));
         }
     }
 }
@@ -175,10 +194,19 @@ fn start_supervisor(command: &mut Command, spec: &Spec, supervisor: &str) {
         spec.processes = spec.processes.saturating_mul(cores);
     }
 
+    // A runtime with a kernel of its own may have other cores and fewer limits, so a failure here is
+    // left to the isolation checks. With the umask, the server can delete what an install writes.
+    let cores = confinement::next_cores(&spec);
+    let script = format!(
+        "taskset --pid --cpu-list {cores} $$ >/dev/null 2>&1; \
+         prlimit --pid $$ {LINUX_ONLY_LIMITS} 2>/dev/null; \
+         umask 002; exec \"$@\""
+    );
+
     command
         .arg("--ignore-environment")
         .args(ENVIRONMENT.map(|(name, value)| format!("{name}={value}")))
-        .args(["sh", "-c", START_SCRIPT, &confinement::next_cores(&spec)])
+        .args(["sh", "-c", &script, "sh"])
         .args(confinement::low_priority())
         .arg("prlimit")
         .args(confinement::resource_limits(&spec))

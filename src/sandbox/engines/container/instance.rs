@@ -21,8 +21,10 @@ use crate::sandbox::engines::{Instance, Stdio, processes};
 use crate::sandbox::messages::Greeting;
 use crate::sandbox::{SandboxError, Spec};
 
-const REMOVAL_ATTEMPTS: u32 = 50;
-const REMOVAL_PAUSE: Duration = Duration::from_millis(200);
+/// The pause after a first failed removal. Each later one is longer by as much, so the attempts
+/// outlast an engine that is away for ten minutes.
+const REMOVAL_PAUSE: Duration = Duration::from_millis(50);
+const REMOVAL_ATTEMPTS: u32 = 160;
 
 /// One sandbox that a container engine runs.
 pub struct ContainerInstance {
@@ -67,8 +69,8 @@ impl ContainerInstance {
     }
 }
 
-/// Removes a container, and tries again until its client has exited. A container that is still
-/// being created cannot be removed yet.
+/// Removes a container, and tries again until it is gone and its client has exited. While the client
+/// runs, the container may still be being created.
 fn remove(program: &Path, name: &str, mut attached: Child) {
     let mut removal = process::Command::new(program);
     removal
@@ -76,13 +78,16 @@ fn remove(program: &Path, name: &str, mut attached: Child) {
         .current_dir("/")
         .process_group(0);
 
-    for _ in 0..REMOVAL_ATTEMPTS {
+    for attempt in 1..=REMOVAL_ATTEMPTS {
         let had_exited = !matches!(attached.try_wait(), Ok(None));
-        let is_removed = removal.output().is_ok_and(|output| output.status.success());
-        if had_exited || (is_removed && !matches!(attached.try_wait(), Ok(None))) {
+        let is_gone = removal.output().is_ok_and(|output| {
+            let stderr = String::from_utf8_lossy(&output.stderr).to_lowercase();
+            output.status.success() || stderr.contains("no such container")
+        });
+        if had_exited && is_gone {
             return;
         }
-        thread::sleep(REMOVAL_PAUSE);
+        thread::sleep(REMOVAL_PAUSE * attempt);
     }
 
     tracing::warn!(container = name, "could not remove a sandbox's container");
@@ -97,6 +102,9 @@ impl Instance for ContainerInstance {
     async fn verify(&self, _spec: &Spec, greeting: &Greeting) -> Result<(), String> {
         let inspection = Inspection::of(&self.client, &self.plan.name).await?;
         inspection.check(&self.plan)?;
+
+        // Any user but root starts with none, so only this set shows that they were dropped.
+        greeting.check_no_capabilities("CapBnd")?;
 
         // A rootless engine's containers are in its user namespace, and others' in the host's.
         for name in greeting.namespaces.keys().filter(|name| *name != "user") {

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 
 use self::client::Client;
+use self::command::CgroupLimits;
 use self::instance::ContainerInstance;
 use self::probe::Ids;
 use super::{Browser, Engine, Instance, Requirement};
@@ -30,8 +31,7 @@ pub struct Containers {
     image: String,
     runtime: Option<String>,
     cache: PathBuf,
-    /// False for an engine that fails on `--cpus`, where others would ignore it.
-    accepts_cpu_limit: bool,
+    cgroup_limits: CgroupLimits,
     /// Unknown only to the probe's own container.
     ids: Option<Ids>,
     /// The path of Chromium in the image.
@@ -46,15 +46,19 @@ impl Containers {
             image: settings.image.clone(),
             runtime: settings.runtime.clone(),
             cache: cache.to_owned(),
-            accepts_cpu_limit: true,
+            cgroup_limits: CgroupLimits::All,
             ids: None,
             browser: None,
         };
 
         let mut probed = engine.probe(settings).await;
-        if probed.as_ref().is_err_and(is_about_cpu_limit) {
-            engine.accepts_cpu_limit = false;
-            probed = engine.probe(settings).await;
+        for fewer in [CgroupLimits::AllButCpu, CgroupLimits::None] {
+            // Under another runtime, the server may be unable to measure memory by itself.
+            let is_allowed = fewer != CgroupLimits::None || engine.runtime.is_none();
+            if is_allowed && probed.as_ref().is_err_and(is_about_cgroups) {
+                engine.cgroup_limits = fewer;
+                probed = engine.probe(settings).await;
+            }
         }
         if probed.is_err() {
             // These can name the usual causes better than a failed container does.
@@ -91,12 +95,20 @@ impl Containers {
     }
 }
 
-/// Returns whether a container failed because the engine has no cgroup controller for CPUs.
-fn is_about_cpu_limit(error: &SandboxError) -> bool {
+/// Returns whether a container failed because the engine lacks a cgroup controller.
+fn is_about_cgroups(error: &SandboxError) -> bool {
     let message = error.to_string();
-    ["NanoCPUs", "`cpu`", "cpu.max"]
-        .iter()
-        .any(|words| message.contains(words))
+    [
+        "NanoCPUs",
+        "cgroup controller",
+        "cpu.max",
+        "cpu.weight",
+        "memory.max",
+        "swap.max",
+        "pids.max",
+    ]
+    .iter()
+    .any(|words| message.contains(words))
 }
 
 #[async_trait]
@@ -115,7 +127,16 @@ impl Engine for Containers {
     fn advice(&self, stderr: &str) -> &'static str {
         let mentions = |words: &[&str]| words.iter().any(|word| stderr.contains(word));
 
-        if mentions(&["setpriv", "tini", "prlimit", "/usr/bin/env"]) {
+        if mentions(&["env: operation not permitted"]) {
+            "The engine cannot run a program with no-new-privileges, as Docker from a snap cannot. \
+             Install it from apt"
+        } else if mentions(&[
+            "setpriv:",
+            "[FATAL tini",
+            "sh: 1: exec:",
+            "nice:",
+            "prlimit:",
+        ]) {
             "The image lacks a program that sandboxes need. Build it from \
              packaging/sandbox/Dockerfile, on Debian 13 or later"
         } else if self.runtime.is_some() && mentions(&["runtime"]) {

@@ -31,6 +31,7 @@ pub struct Report {
     /// The path of Chromium's headless shell, if the image has one.
     pub browser: Option<PathBuf>,
     reaches_socket: bool,
+    can_kill: bool,
 }
 
 /// How the ids of containers relate to those of the host.
@@ -97,6 +98,12 @@ fn check_report(report: &Report) -> Result<(), SandboxError> {
         return Err(unavailable(
             "containers cannot connect to the server's Unix sockets. For gVisor, add \
              --host-uds=open to the runtime's arguments",
+        ));
+    }
+    if !report.can_kill {
+        return Err(unavailable(
+            "a container cannot kill its own processes, which happens with crun under AppArmor. \
+             Set `sandbox.runtime` to \"runc\"",
         ));
     }
     Ok(())

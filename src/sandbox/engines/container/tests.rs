@@ -23,6 +23,7 @@ async fn altered_engine(edit: &str) -> (Containers, tempfile::TempDir) {
         r#"#!/bin/bash
 mapfile -d '' arguments < <(printf '%s\0' "$@" | sed -z '{edit}')
 printf '%s\n' "$@" | sed -n 's/^--name=//p' >>"$0.names"
+[ "$1" != run ] || echo $$ >"$0.pid"
 exec {} "${{arguments[@]}}"
 "#,
         engine.client.program.display()
@@ -56,6 +57,7 @@ async fn a_container_that_is_not_isolated_is_refused_and_removed() {
         ("s/^--network=none/--network=host/", "has a network"),
         ("/^--read-only$/d", "root folder is writable"),
         ("s/^--cap-drop=ALL/--cap-add=SYS_ADMIN/", "has capabilities"),
+        ("/^--cap-drop/d", "has capabilities"),
         ("/no-new-privileges/d", "can gain privileges"),
         ("s/^--user=.*/--user=1234:0/", "runs as the user 1234"),
         (
@@ -67,7 +69,7 @@ async fn a_container_that_is_not_isolated_is_refused_and_removed() {
             "s/^--no-healthcheck/--tmpfs=\\/more:mode=1777/",
             "can write to /more",
         ),
-        ("s/^19$/0/", "lowest priority"),
+        ("s/^39$/0/", "lowest priority"),
     ] {
         let (engine, _folder) = altered_engine(edit).await;
         let error = Sandbox::start(&engine, &small_spec()).await.err();
@@ -129,4 +131,44 @@ async fn the_server_can_delete_what_a_container_writes_in_a_folder_with_any_name
     let written = fs::read_to_string(folder.path().join("a/b/c")).unwrap();
     assert_eq!(written, "text\n");
     folder.close().unwrap();
+}
+
+/// A rootless engine may ignore these, so no running container can show them.
+#[tokio::test]
+#[ignore = "needs a container engine"]
+async fn the_engine_is_asked_for_cgroup_limits() {
+    let mut engine = engine().await;
+    engine.cgroup_limits = CgroupLimits::All;
+    let spec = small_spec();
+    let command = engine.command(&engine.plan(&spec).unwrap(), &spec, "");
+
+    // The memory is that of the spec, of /app, /tmp and /dev/shm, and the margin.
+    let memory = format!("--memory={}", (400 + 8 + 8 + 16 + 256) << 20);
+    for option in [&memory, "--pids-limit=64", "--cpus=1", "--cpu-shares=2"] {
+        let mut arguments = command.as_std().get_args();
+        assert!(arguments.any(|argument| argument == option), "{option}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a container engine"]
+async fn a_removal_that_fails_is_tried_again_after_the_client_has_died() {
+    let (engine, _folder) = altered_engine("").await;
+    let client = &engine.client.program;
+    let script = fs::read_to_string(client).unwrap();
+    let mut sandbox = Sandbox::start(&engine, &small_spec()).await.unwrap();
+
+    // The first `rm` kills the client and fails, as when the engine restarts.
+    let outage = r#"if [ "$1" = rm ] && mkdir "$0.failed"; then
+  kill -KILL "$(cat "$0.pid")"; exit 1
+elif [ "$1" = rm ] && mkdir "$0.failed-again"; then exit 1; fi
+mapfile"#;
+    fs::write(client, script.replacen("mapfile", outage, 1)).unwrap();
+
+    let argv = ["sh", "-c", "kill -STOP $PPID; sleep 100"];
+    let timeout = std::time::Duration::from_secs(1);
+    let result = sandbox.run(&argv, "/app", timeout, &mut |_| {}).await;
+    assert!(matches!(result, Err(SandboxError::TimedOut(1))));
+    assert!(client.with_extension("failed-again").exists());
+    wait_for_removal(&engine).await;
 }
