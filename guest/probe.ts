@@ -16,6 +16,9 @@ const BROWSERS = [
   '/usr/bin/chromium-headless-shell',
 ]
 
+/** Memory that stays in use, for the server to measure. */
+const heldMemory: Buffer[] = []
+
 async function reachesSocket(): Promise<boolean> {
   const socket = net.connect(`${FOLDER}/socket`)
   try {
@@ -40,7 +43,8 @@ async function canKill(): Promise<boolean> {
   }
 }
 
-export default async function probe(): Promise<Report> {
+export default async function probe(megabytes: number): Promise<Report> {
+  heldMemory.push(Buffer.alloc(megabytes << 20, 1))
   fs.accessSync('/app', fs.constants.W_OK)
   // The server learns from this file's owner which ids the container has on the host.
   fs.writeFileSync(`${FOLDER}/written`, '')

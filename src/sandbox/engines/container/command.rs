@@ -42,6 +42,8 @@ pub struct Plan {
     /// The id that its user has on the host, if that is known.
     pub host_user: Option<u32>,
     pub runtime: Option<String>,
+    /// Whether only the engine can limit its memory.
+    pub hides_memory: bool,
     pub layers: Vec<Layer>,
 }
 
@@ -77,6 +79,7 @@ impl Containers {
             user: format!("{user}:{group}"),
             host_user: self.ids.map(|ids| user.wrapping_add(ids.user_offset)),
             runtime: self.runtime.clone(),
+            hides_memory: self.hides_memory,
             layers,
         })
     }

@@ -42,6 +42,8 @@ struct HostConfig {
     network_mode: String,
     pid_mode: String,
     ipc_mode: String,
+    /// The limit in bytes, which is 0 if the engine ignored it.
+    memory: i64,
     privileged: bool,
     readonly_rootfs: bool,
     cap_add: Option<Vec<String>>,
@@ -79,6 +81,12 @@ impl Inspection {
             return Err(format!("it runs as the user {}", self.config.user));
         }
         self.check_mounts(plan)?;
+        if plan.hides_memory && self.host_config.memory <= 0 {
+            return Err(
+                "its runtime hides its memory, so it needs an engine whose cgroup limits work"
+                    .into(),
+            );
+        }
 
         let actual = self
             .oci_runtime

@@ -32,6 +32,8 @@ pub struct Containers {
     runtime: Option<String>,
     cache: PathBuf,
     cgroup_limits: CgroupLimits,
+    /// Whether the runtime keeps the server from measuring a container's memory, as gVisor does.
+    hides_memory: bool,
     /// Unknown only to the probe's own container.
     ids: Option<Ids>,
     /// The path of Chromium in the image.
@@ -47,15 +49,14 @@ impl Containers {
             runtime: settings.runtime.clone(),
             cache: cache.to_owned(),
             cgroup_limits: CgroupLimits::All,
+            hides_memory: false,
             ids: None,
             browser: None,
         };
 
         let mut probed = engine.probe(settings).await;
         for fewer in [CgroupLimits::AllButCpu, CgroupLimits::None] {
-            // Under another runtime, the server may be unable to measure memory by itself.
-            let is_allowed = fewer != CgroupLimits::None || engine.runtime.is_none();
-            if is_allowed && probed.as_ref().is_err_and(is_about_cgroups) {
+            if probed.as_ref().is_err_and(is_about_cgroups) {
                 engine.cgroup_limits = fewer;
                 probed = engine.probe(settings).await;
             }
@@ -66,9 +67,10 @@ impl Containers {
             engine.client.check_image(&engine.image).await?;
         }
 
-        let (ids, report) = probed?;
-        engine.ids = Some(ids);
-        engine.browser = report.browser;
+        let findings = probed?;
+        engine.hides_memory = findings.hides_memory;
+        engine.ids = Some(findings.ids);
+        engine.browser = findings.browser;
         Ok(engine)
     }
 

@@ -1,6 +1,6 @@
 //! Tries one container, to learn what no engine reports in a way that all share: which ids its
-//! users have on the host, whether it reaches the server's files and sockets, and what the image
-//! holds.
+//! users have on the host, whether it reaches the server's files and sockets, whether its memory
+//! can be measured, and what the image holds.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -17,19 +17,29 @@ use crate::sandbox::engines::{NOBODY, unusable_cache};
 use crate::sandbox::{Mount, Program, Sandbox, SandboxError, Spec, node};
 use crate::{config, limits};
 
-const PROBE: Program<(), Report> = Program::new(
+const PROBE: Program<u64, Report> = Program::new(
     "probe",
     include_str!(concat!(env!("OUT_DIR"), "/guest/probe.js")),
 );
+
+/// How much memory the probe takes, to see whether that shows from outside.
+const HELD_MB: u64 = 32;
+
+/// What the server learns from the probe.
+pub struct Findings {
+    pub ids: Ids,
+    pub browser: Option<PathBuf>,
+    pub hides_memory: bool,
+}
 
 /// What `guest/probe.ts` finds in a container.
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+struct Report {
     node_version: String,
     /// The path of Chromium's headless shell, if the image has one.
-    pub browser: Option<PathBuf>,
+    browser: Option<PathBuf>,
     reaches_socket: bool,
     can_kill: bool,
 }
@@ -47,16 +57,14 @@ pub struct Ids {
 
 impl Containers {
     /// Runs the probe. Its container is in group 0, since [`Self::ids`] is not known yet.
-    pub(super) async fn probe(
-        &self,
-        settings: &config::Sandbox,
-    ) -> Result<(Ids, Report), SandboxError> {
+    pub(super) async fn probe(&self, settings: &config::Sandbox) -> Result<Findings, SandboxError> {
         let cache_error = |error| unusable_cache(&self.cache, &error);
         let (folder, _listener) = create_folder(&self.cache).map_err(cache_error)?;
         let mount = Mount::Writable(folder.path().to_owned(), "/probe");
 
         let mut sandbox = Sandbox::start(self, &Spec::new(settings, vec![mount])).await?;
-        let report = sandbox.call(&PROBE, &(), limits::GUEST_TIMEOUT).await;
+        let idle_mb = sandbox.memory_mb();
+        let report = sandbox.call(&PROBE, &HELD_MB, limits::GUEST_TIMEOUT).await;
         let report = report.map_err(|error| {
             SandboxError::Unavailable(format!("a trial of the image failed: {error}"))
         })?;
@@ -69,7 +77,11 @@ impl Containers {
         };
         check_report(&report)?;
 
-        Ok((ids_from(&written)?, report))
+        Ok(Findings {
+            ids: ids_from(&written)?,
+            browser: report.browser,
+            hides_memory: sandbox.memory_mb() < idle_mb + HELD_MB * 3 / 4,
+        })
     }
 }
 

@@ -172,3 +172,14 @@ mapfile"#;
     assert!(client.with_extension("failed-again").exists());
     wait_for_removal(&engine).await;
 }
+
+#[tokio::test]
+#[ignore = "needs a container engine"]
+async fn a_container_whose_memory_nothing_can_limit_is_refused() {
+    let (mut engine, _folder) = altered_engine("/^--memory/d").await;
+    assert!(!engine.hides_memory);
+    engine.hides_memory = true;
+
+    let error = Sandbox::start(&engine, &small_spec()).await.err().unwrap();
+    assert!(error.to_string().contains("hides its memory"), "{error}");
+}
