@@ -47,7 +47,7 @@ bench:
 # The same edits on bubblewrap, and on rootless Podman through each client.
 bench-engines:
 	@sh scripts/containers/setup.sh
-	$(WITH_PODMAN) cargo bench --locked $(AS_PODMAN_USER) --bench figures $(ARGS) -- engines
+	$(WITH_PODMAN) cargo bench --locked $(AS_PODMAN_USER) --bench figures -- engines
 
 # `make check-install ARGS=--debug` is much quicker.
 check-install:

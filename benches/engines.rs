@@ -12,7 +12,7 @@ const FIGURES: [&str; 3] = [
     "A new project, from the model's last byte to the preview",
     "An import whose packages are cached, to the preview",
 ];
-const TURNS: usize = 5;
+const TURNS: usize = 3;
 
 pub async fn run() {
     let mut servers = Vec::new();
@@ -28,7 +28,9 @@ pub async fn run() {
     let mut rounds = ENGINES.map(|_| Vec::new());
     for _ in 0..TURNS {
         for (kiln, rounds) in servers.iter().zip(&mut rounds) {
-            rounds.push(round(kiln).await);
+            let times = round(kiln).await;
+            eprintln!("a turn took {times:.0?} ms");
+            rounds.push(times);
         }
     }
 

@@ -167,7 +167,7 @@ impl Engine for Containers {
     }
 
     async fn remove_orphans(&self) {
-        match owner::remove_containers(&self.client, owner::has_ended).await {
+        match owner::remove_orphans(&self.client).await {
             Ok(0) => {}
             Ok(count) => tracing::info!(count, "removed the containers of a server that died"),
             Err(error) => tracing::warn!(%error, "could not remove orphaned containers"),
@@ -175,8 +175,7 @@ impl Engine for Containers {
     }
 
     async fn shut_down(&self) {
-        let is_ours = |owner: &str| owner == *owner::THIS_PROCESS;
-        if let Err(error) = owner::remove_containers(&self.client, is_ours).await {
+        if let Err(error) = owner::remove_own(&self.client).await {
             // Most often, one of them was being removed already.
             tracing::debug!(%error, "could not remove this server's containers");
         }

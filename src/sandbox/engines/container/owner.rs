@@ -19,40 +19,50 @@ pub static THIS_PROCESS: LazyLock<String> = LazyLock::new(|| {
     format!("{}/{}/{pid}/{start_time}", boot_id(), pid_namespace())
 });
 
-/// Removes the containers that have the label, with a value that `is_unwanted` accepts. Returns how
-/// many there were.
-pub async fn remove_containers(
-    client: &Client,
-    is_unwanted: impl Fn(&str) -> bool,
-) -> Result<usize, String> {
-    let filter = format!("label={LABEL}");
-    let listed = client
-        .output(&["ps", "--all", "--quiet", "--filter", &filter])
-        .await?;
+/// Removes this process's containers.
+pub async fn remove_own(client: &Client) -> Result<(), String> {
+    let listed = list(client, &format!("{LABEL}={}", *THIS_PROCESS)).await?;
+    remove(client, listed.lines().collect()).await
+}
+
+/// Removes the containers whose process has ended, and returns how many there were.
+pub async fn remove_orphans(client: &Client) -> Result<usize, String> {
+    let listed = list(client, LABEL).await?;
 
     // The two clients print labels differently in a list, so each container is inspected. One may
     // be gone by then.
     let format = format!("{{{{index .Config.Labels \"{LABEL}\"}}}}");
-    let mut removal = vec!["rm", "--force", "--volumes"];
-    let mut count = 0;
+    let mut orphans = Vec::new();
     for id in listed.lines() {
         let inspection = ["container", "inspect", "--format", &format, id];
-        if let Ok(owner) = client.output(&inspection).await
-            && is_unwanted(&owner)
-        {
-            removal.push(id);
-            count += 1;
+        let owner = client.output(&inspection).await;
+        if owner.is_ok_and(|owner| has_ended(&owner)) {
+            orphans.push(id);
         }
     }
 
-    if count > 0 {
-        client.output(&removal).await?;
-    }
+    let count = orphans.len();
+    remove(client, orphans).await?;
     Ok(count)
 }
 
+/// Returns the ids of the containers that have a label, one to a line.
+async fn list(client: &Client, label: &str) -> Result<String, String> {
+    let filter = format!("label={label}");
+    let args = ["ps", "--all", "--quiet", "--filter", &filter];
+    client.output(&args).await
+}
+
+async fn remove(client: &Client, ids: Vec<&str>) -> Result<(), String> {
+    if !ids.is_empty() {
+        let args = [vec!["rm", "--force", "--volumes"], ids].concat();
+        client.output(&args).await?;
+    }
+    Ok(())
+}
+
 /// Returns whether the process that a label names is known to have ended.
-pub fn has_ended(owner: &str) -> bool {
+fn has_ended(owner: &str) -> bool {
     let fields: Vec<_> = owner.split('/').collect();
     let [boot, namespace, pid, started] = fields[..] else {
         return false;
