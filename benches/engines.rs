@@ -28,9 +28,7 @@ pub async fn run() {
     let mut rounds = ENGINES.map(|_| Vec::new());
     for _ in 0..TURNS {
         for (kiln, rounds) in servers.iter().zip(&mut rounds) {
-            let times = round(kiln).await;
-            eprintln!("a turn took {times:.0?} ms");
-            rounds.push(times);
+            rounds.push(round(kiln).await);
         }
     }
 
