@@ -238,15 +238,18 @@ mod tests {
     use crate::sandbox::tests::{shared_cache, small_spec};
     use crate::sandbox::{Program, find_engine};
 
-    /// Returns the body of the server's answer. Node keeps the connection open for the next call.
+    /// Returns the body of the server's answer. Node keeps the connection open for the next call,
+    /// and may learn only by using it that the server has closed it.
     const FETCH: Program<(), String> = Program::new(
         "fetch",
         "import http from 'node:http'
          import { text } from 'node:stream/consumers'
-         export default () => new Promise((resolve, reject) => {
+         const get = () => new Promise((resolve, reject) => {
            const options = { socketPath: '/run/host/socket' }
-           http.get(options, (response) => resolve(text(response))).on('error', reject)
-         })",
+           const request = http.get(options, (response) => resolve(text(response)))
+           request.on('error', (error) => (request.reusedSocket ? resolve(get()) : reject(error)))
+         })
+         export default get",
     );
 
     #[tokio::test]
