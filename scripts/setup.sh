@@ -145,6 +145,7 @@ have prlimit && have taskset || set -- "$@" util-linux
 if [ "$mode" = containers ]; then
   have podman || set -- "$@" podman
   have runc || set -- "$@" runc
+  have catatonit || set -- "$@" catatonit
   have newuidmap || set -- "$@" uidmap
   have debootstrap || [ -x /usr/sbin/debootstrap ] || set -- "$@" debootstrap debian-archive-keyring
   # Before Debian 13, the client comes only with the engine.
