@@ -43,6 +43,12 @@ export interface Collection<T> {
 export interface Visitor {
   id: string
   email: string
+  /** Their email address, if they have given no name. */
+  name: string
+  /** False for a guest, whose account is for this app only. */
+  member: boolean
+  /** Given by the app's owner. Checking them in the page protects no data. */
+  roles: string[]
 }
 
 export class DataError extends Error {
@@ -118,6 +124,16 @@ export function signIn(): void {
   location.replace(`/_auth/sign-in?${query}${location.hash}`)
 }
 
+/** Signs the visitor out of this app, and loads the page again. */
+export async function signOut(): Promise<void> {
+  // The answer is a redirect, which for a private app ends on another origin.
+  const response = await fetch('/_auth/sign-out', { method: 'POST', redirect: 'manual' })
+  if (response.status >= 400) {
+    throw new DataError(response.status, 'unavailable', 'You could not be signed out.')
+  }
+  location.reload()
+}
+
 async function request<Answer>(method: string, url: string, body?: string): Promise<Answer> {
   const headers = { 'content-type': 'application/json' }
   const response = await fetch(url, { method, headers, body })
@@ -127,6 +143,7 @@ async function request<Answer>(method: string, url: string, body?: string): Prom
     .then(fromJson)
     .catch(() => undefined)
   if (response.ok && answer) return answer
+  // Someone who is signed in and still refused gets 403, which another sign-in would not change.
   if (response.status === 401) signIn()
   const { code = 'unavailable', message = 'The data cannot be reached.' } = answer?.error ?? {}
   throw new DataError(response.status, code, message)

@@ -35,7 +35,7 @@ const SOURCE_EXTENSIONS: [&str; 9] = [
 ];
 const RULES_HINT: &str = concat!(
     r#"This file holds only rules, such as "tasks": {"read": "members", "write": "creator"}, "#,
-    "with anyone, members or creator.",
+    "with anyone, users, members or creator.",
 );
 
 /// Matches a quoted path of the data or sign-in routes.
