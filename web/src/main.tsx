@@ -17,6 +17,8 @@ import './styles/run.css'
 import './styles/billing.css'
 import './styles/publishing.css'
 import './styles/data.css'
+import './styles/access.css'
+import './styles/audit.css'
 
 applyTheme()
 ignoreDoubleClicks(queryClient.getMutationCache())

@@ -250,7 +250,7 @@ test('another editor is told who decides, and a guest is offered no decision', a
   await expect(building).toContainText('A kiln')
   await press('Share')
   const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
-  await page.getByRole('dialog').getByRole('combobox').selectOption('edit')
+  await page.getByRole('combobox', { name: 'Members' }).selectOption('edit')
   await saved
   await press('Create link')
 

@@ -1,6 +1,6 @@
 // The API client, typed by the OpenAPI document. `npm run types` generates schema.d.ts.
 import createClient from 'openapi-fetch'
-import { IS_GUEST, SHARE_TOKEN } from './guest'
+import { IS_SHARE_LINK, SHARE_TOKEN } from '../lib/shareLink'
 import type { components, paths } from './schema'
 
 export type Schemas = components['schemas']
@@ -8,11 +8,11 @@ export type Project = Schemas['Project']
 export type Run = Schemas['Run']
 export type LoggedEvent = Schemas['LoggedEvent']
 
-/** The client for the public API. In a guest's tab it sends the share token. */
+/** The client for the public API. In a share link's tab it sends the share token. */
 export const api = createClient<paths>({
   headers: {
     Accept: 'application/json',
-    ...(IS_GUEST && { Authorization: `Bearer ${SHARE_TOKEN}` }),
+    ...(IS_SHARE_LINK && { Authorization: `Bearer ${SHARE_TOKEN}` }),
   },
 })
 

@@ -1,14 +1,19 @@
-// The handoff at /open, which signs a member in to an app. It survives a sign-in at GitHub.
+// The handoff at /open, which signs a member or a guest in to an app. It survives a sign-in at GitHub.
 
 export interface Handoff {
   /**
    * For display only. Anyone can write the address, so the server decides where the browser goes.
    */
   host: string
+  /** The page of the app, by which the API finds the app's guests. */
+  url: string
   continueUrl: string
   /** The server has said that the app is not open to whoever is signed in. */
   refused: boolean
 }
+
+/** The query parameters that tell how the last try to sign in ended. The next try drops them. */
+export const OUTCOME_PARAMS = ['github', 'sso', 'refused']
 
 const HANDOFF_PATH = '/open'
 const STORAGE_KEY = 'handoff'
@@ -27,7 +32,7 @@ function restoreHandoff(): void {
 
   const query = new URLSearchParams(search)
   const githubError = new URLSearchParams(location.search).get('github')
-  query.delete('github')
+  for (const outcome of OUTCOME_PARAMS) query.delete(outcome)
   if (githubError) query.set('github', githubError)
   history.replaceState(null, '', `${HANDOFF_PATH}?${query}${hash}`)
 }
@@ -41,7 +46,7 @@ function parseHandoff(): Handoff | undefined {
 
   const params = new URLSearchParams({ url, state, again: 'true' })
   const continueUrl = `/api/v1/handoff?${params}${location.hash}`
-  return { host, continueUrl, refused: query.has('refused') }
+  return { host, url, continueUrl, refused: query.has('refused') }
 }
 
 if (location.pathname === '/') restoreHandoff()

@@ -1,8 +1,8 @@
 // Requests that read and change the server's models.
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
+import { IS_SHARE_LINK } from '../lib/shareLink'
 import { invalidate, queryClient } from './cache'
 import { api, byId, type Schemas, unwrap } from './client'
-import { IS_GUEST } from './guest'
 
 export type ModelDetails = Schemas['ModelDetails']
 export type ModelChange = Schemas['ModelChange']
@@ -47,7 +47,7 @@ export function useModels(): UseQueryResult<Schemas['Model'][]> {
     queryKey: ['models'],
     queryFn: async () => (await unwrap(api.GET('/api/v1/models'))).items,
     staleTime: 10_000,
-    enabled: !IS_GUEST,
+    enabled: !IS_SHARE_LINK,
   })
 }
 

@@ -1,9 +1,9 @@
 // Tracks who is using this tab. All tabs of a browser share one cookie, so they tell each other
 // when its user changes.
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
+import { IS_SHARE_LINK } from '../lib/shareLink'
 import { invalidate, POLL_INTERVAL_MS, queryClient } from './cache'
 import { api, type Schemas, unwrap } from './client'
-import { IS_GUEST } from './guest'
 import { IS_HANDOFF } from './handoff'
 
 /** The localStorage key whose changes the other tabs listen for. */
@@ -14,7 +14,7 @@ const listeners = new Set<() => void>()
 
 /**
  * Returns the email of whoever last signed in to this tab, even after their session has ended. A
- * guest has none.
+ * share link's tab has none.
  */
 export function tabUser(): string | undefined {
   return lastUser
@@ -47,7 +47,7 @@ function onSessionFetched(): void {
   }
 }
 
-if (!IS_GUEST) {
+if (!IS_SHARE_LINK) {
   queryClient.getQueryCache().subscribe((event) => {
     const succeeded = event.type === 'updated' && event.action.type === 'success'
     if (succeeded && event.query.queryKey[0] === 'session') onSessionFetched()
@@ -55,7 +55,7 @@ if (!IS_GUEST) {
 }
 
 // The handoff page shows no user's data, and checks the session only while it is visible.
-if (!IS_GUEST && !IS_HANDOFF) {
+if (!IS_SHARE_LINK && !IS_HANDOFF) {
   addEventListener('storage', ({ key }) => {
     if (key === SIGNED_IN_KEY) void invalidate('session')
   })
@@ -65,13 +65,13 @@ if (!IS_GUEST && !IS_HANDOFF) {
   })
 }
 
-/** Queries who is signed in, or what a guest's link shares. */
+/** Queries who is signed in, or what the tab's share link opens. */
 export function useSession(): UseQueryResult<Schemas['Session']> {
   return useQuery({
     queryKey: ['session'],
     queryFn: () => unwrap(api.GET('/api/v1/session')),
     staleTime: Infinity,
-    // A guest's screen may ask for nothing else, and must still notice that its link was revoked.
+    // A shared screen may ask for nothing else, and must still notice that its link was revoked.
     refetchInterval: ({ state }) => (state.data?.shared ? 2 * POLL_INTERVAL_MS : false),
   })
 }

@@ -27,6 +27,13 @@ export function changeAudience(id: string, app: AppKind, audience: Audience): Pr
   )
 }
 
+/** Sets whether strangers may register as guests. */
+export function changeSignUp(id: string, signUp: boolean): Promise<Audiences> {
+  return withProjectRefresh(
+    unwrap(api.PATCH('/api/v1/projects/{id}/audience', { ...byId(id), body: { signUp } })),
+  )
+}
+
 export type Site = Schemas['Site']
 
 /** Queries a project's site. The key is under the project's, so both are refetched together. */

@@ -1,7 +1,7 @@
 // Requests that import and export projects.
+import { withShareToken } from '../lib/shareLink'
 import { withProjectRefresh } from './cache'
 import { api, type Project, type Run, type Schemas, unwrap } from './client'
-import { withShareToken } from './guest'
 import { withRunRefresh } from './runs'
 
 export type ExportFormat = 'source' | 'git' | 'site'

@@ -20,7 +20,12 @@ import { stringifyMembers } from './json'
 
 /** Documents need not be alike, so a collection may have any number of fields. */
 const MAX_COLUMNS = 30
-const RULE_LABELS = { anyone: 'anyone', members: 'members', creator: 'its creator' }
+const RULE_LABELS = {
+  anyone: 'anyone',
+  users: 'members and guests',
+  members: 'members',
+  creator: 'its creator',
+}
 
 type OpenDialog = { action: 'empty' } | { action: 'edit' | 'delete'; doc: Doc }
 

@@ -1,6 +1,6 @@
 // What the screens say about an API error or a failed run, and where they send the user.
 import { ApiError } from '../api/client'
-import { IS_GUEST } from '../api/guest'
+import { IS_SHARE_LINK } from './shareLink'
 
 /** A link to the page where a problem can be fixed. */
 interface HelpLink {
@@ -63,7 +63,7 @@ export function errorHint({ code, hint }: ApiError, admin: boolean): string | un
 
 /** Returns the link for an error code or a run's failure reason that is about money. */
 export function billingHelpLink(code: string, admin: boolean): HelpLink | undefined {
-  if (IS_GUEST) return undefined
+  if (IS_SHARE_LINK) return undefined
 
   const ownUsage = { label: 'See your usage', href: '/usage' }
   switch (code) {
@@ -81,7 +81,7 @@ export function billingHelpLink(code: string, admin: boolean): HelpLink | undefi
 
 /** Returns the link for an API error's code, if there is a page that helps. */
 export function helpLink(code: string, admin: boolean): HelpLink | undefined {
-  if (IS_GUEST) return undefined
+  if (IS_SHARE_LINK) return undefined
   if (code === 'no_model' && !admin) return { label: 'Add a key of your own', href: '/account' }
   return HELP_LINKS[code] ?? billingHelpLink(code, admin)
 }

@@ -37,9 +37,13 @@ export function useDebounced<T>(value: T): T {
   return debounced
 }
 
-/** Sets the window's title. */
-export function useTitle(title: string): void {
+/** Sets the window's title and icon. If `unbranded`, neither shows the product. */
+export function useTitle(title: string, unbranded = false): void {
   useEffect(() => {
-    document.title = `${title} · appkiln`
-  }, [title])
+    document.title = unbranded ? title : `${title} · appkiln`
+
+    const icon = unbranded ? 'data:,' : '/icon.svg'
+    const link = document.querySelector('link[rel=icon]')
+    if (link?.getAttribute('href') !== icon) link?.setAttribute('href', icon)
+  }, [title, unbranded])
 }

@@ -1,6 +1,6 @@
 // Gets the events of many runs over one WebSocket, and by polling whenever that is not open.
 import { api, ApiError, type LoggedEvent, type Schemas, unwrap } from '../api/client'
-import { IS_GUEST, withShareToken } from '../api/guest'
+import { IS_SHARE_LINK, withShareToken } from '../lib/shareLink'
 
 /** What the transport asks of its user, and reports to it. */
 export interface Receiver {
@@ -129,7 +129,8 @@ export class Transport {
     } catch (error) {
       // A member may sign in again, but a revoked link never comes back.
       const isGone =
-        error instanceof ApiError && (error.status === 404 || (IS_GUEST && error.status === 401))
+        error instanceof ApiError &&
+        (error.status === 404 || (IS_SHARE_LINK && error.status === 401))
       if (isGone) this.receiver.onGone(id)
       else this.receiver.onReachable(false)
     }

@@ -21,6 +21,7 @@ import { useIsNarrow, useTitle } from '../lib/hooks'
 import { useStoreValue } from '../lib/store'
 import { useRunView } from '../live/runs'
 import type { RunView } from '../live/view'
+import { AccessButton } from '../people/AccessButton'
 import { PublishButton } from '../sites/Publish'
 import { ShareButton } from '../team/ShareButton'
 import { Page, TopBar } from '../ui/Layout'
@@ -118,6 +119,7 @@ function ProjectTopBar({ project }: { project: Project }): ReactNode {
       )}
       {imported && <span className="badge wide-only">{imported}</span>}
       <PublishButton project={project} />
+      <AccessButton project={project} />
       <ShareButton kind="projects" subject={project} />
       <ProjectMenu project={project} onDeleted={() => navigate('/')} />
     </TopBar>

@@ -6,18 +6,25 @@ import { ErrorNotice } from '../ui/States'
 
 const AUDIENCE_LABELS = [
   ['project', 'Project only'],
+  ['chosen', 'Chosen people'],
   ['members', 'Members only'],
   ['public', 'Public'],
 ] as const
 const AUDIENCE_DESCRIPTIONS = {
   project: 'Whoever can see this project can open it, also with a share link.',
-  members: 'Every member of this server can open it by its address. Others are asked to sign in.',
+  members: 'Every member of this server can open it by its address, but no guest.',
   public: 'Anyone with its address can open it, with no account.',
+}
+const CHOSEN_DESCRIPTIONS = {
+  preview:
+    'You, the people listed under Access, and members who can see this project. A share link does not open it.',
+  site: 'Only you and the people listed under Access. Collaborators need to be listed too.',
 }
 const SECRET_ADDRESS =
   'Its address is the secret that opens it, and changes whenever someone loses access to the project.'
 const SAVE_LABELS = {
   project: 'Keep it to the project',
+  chosen: 'Keep it to chosen people',
   members: 'Make it members-only',
   public: 'Make it public',
 }
@@ -38,6 +45,7 @@ export function AudienceChoice({ app, value, allowed, disabled, onChange }: Prop
 
   function description(): string {
     if (!allowed.includes(value)) return 'Nobody can open it until you choose another.'
+    if (value === 'chosen') return CHOSEN_DESCRIPTIONS[app]
     return sharedOrigin && value === 'project' ? SECRET_ADDRESS : AUDIENCE_DESCRIPTIONS[value]
   }
 
@@ -61,7 +69,8 @@ export function AudienceChoice({ app, value, allowed, disabled, onChange }: Prop
       <p id={id} className={sharedOrigin ? 'small-text warning-text' : 'small-text muted'}>
         {description()}
         {!allowed.includes('public') && ` The administrator allows no public ${app}s.`}
-        {sharedOrigin && ' Apps share one origin on this server, so none can be for members only.'}
+        {sharedOrigin &&
+          ' Apps share one origin on this server, so none can be for members only, or for chosen people.'}
       </p>
     </fieldset>
   )

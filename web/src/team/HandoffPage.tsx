@@ -1,44 +1,107 @@
-// The page on the way to an app that needs a member. It is the only screen that may be shown in the
-// preview's frame.
-import { type ReactNode, useEffect } from 'react'
+// The page on the way to an app that needs a member or a guest. It is the only screen that may be
+// shown in the preview's frame.
+import { type ReactNode, useEffect, useState } from 'react'
 import { invalidate } from '../api/cache'
 import type { Schemas } from '../api/client'
-import { HANDOFF } from '../api/handoff'
+import { HANDOFF, type Handoff } from '../api/handoff'
+import { useAppSignIn } from '../api/people'
+import { AppSignInPage } from '../people/AppSignInPage'
+import { ssoUrl, useProviderFailure } from '../people/Providers'
+import { UnbrandedLoading } from '../people/Unbranded'
 import { CardPage } from '../ui/Layout'
-import { EmptyState, Loading } from '../ui/States'
+import { EmptyState } from '../ui/States'
 import { SignInPage } from './SignInPage'
+
+const IS_FRAMED = window.top !== window
+
+interface Props {
+  session: Schemas['Session']
+  handoff: Handoff
+}
 
 /** Signs the visitor in if necessary, and continues to the app. */
 export function HandoffPage({ session }: { session: Schemas['Session'] }): ReactNode {
-  const signedIn = session.user != null
+  const [hasSignedIn, setHasSignedIn] = useState(false)
+  const hasFailed = useProviderFailure() !== undefined
+
+  // A member whose try at another account has just failed stays, to be told why.
+  const [cameSignedIn] = useState(session.user != null)
+  const mustStay = HANDOFF?.refused || (hasFailed && cameSignedIn)
+  const mayContinue = hasSignedIn || (session.user != null && !mustStay)
+
   useEffect(() => {
-    if (signedIn && HANDOFF && !HANDOFF.refused) location.replace(HANDOFF.continueUrl)
-  }, [signedIn])
+    if (mayContinue && HANDOFF) location.replace(HANDOFF.continueUrl)
+  }, [mayContinue])
 
   if (!HANDOFF) {
     return (
-      <CardPage title="This link is incomplete">
+      <CardPage title="This link is incomplete" unbranded>
         <p className="muted">Open the app by its own address.</p>
       </CardPage>
     )
   }
 
-  if (session.user && HANDOFF.refused) {
+  if (mayContinue) return <UnbrandedLoading />
+  if (!IS_FRAMED) {
+    return <Entrance session={session} handoff={HANDOFF} onSignedIn={() => setHasSignedIn(true)} />
+  }
+
+  if (HANDOFF.refused && session.user) {
     return (
       <CardPage title="This app is private">
-        <p className="muted">
-          Only those who can see its project can open {HANDOFF.host}. You are signed in as{' '}
-          {session.user.email}. Ask its owner to share it.
-        </p>
+        <Refusal session={session} handoff={HANDOFF} />
       </CardPage>
     )
   }
 
-  if (!signedIn && window.top === window) {
-    return <SignInPage session={session} opening={HANDOFF.host} />
+  return (
+    <main className="centred">
+      <MembersOnly />
+    </main>
+  )
+}
+
+/** Shows the refusal or the sign-in form, under the app's own name if it has guests. */
+function Entrance({ session, handoff, onSignedIn }: Props & { onSignedIn: () => void }): ReactNode {
+  const query = useAppSignIn(handoff.url)
+  const [isSwitching, setIsSwitching] = useState(false)
+  const app = query.data
+  if (app === undefined) return <UnbrandedLoading query={query} />
+
+  if (handoff.refused && !isSwitching) {
+    // A guest is also refused by an app that has stopped taking any, and so has no name to show.
+    const isGuest = session.user == null
+    return (
+      <CardPage title={app?.name ?? 'This app is private'} unbranded={app !== null || isGuest}>
+        <Refusal session={session} handoff={handoff} />
+        {session.user?.sso && (
+          <a href={ssoUrl()} className="button">
+            Sign in again, to update your groups
+          </a>
+        )}
+        <button type="button" className="button" onClick={() => setIsSwitching(true)}>
+          Sign in as someone else
+        </button>
+      </CardPage>
+    )
   }
 
-  return <main className="centred">{signedIn ? <Loading /> : <MembersOnly />}</main>
+  if (!app) return <SignInPage session={session} opening={handoff.host} onSignedIn={onSignedIn} />
+  return <AppSignInPage session={session} app={app} url={handoff.url} onSignedIn={onSignedIn} />
+}
+
+function Refusal({ session: { user }, handoff }: Props): ReactNode {
+  return (
+    <>
+      <p className="muted">
+        You are signed in{user && ` as ${user.email}`}, but {handoff.host} is not open to you. Ask
+        its owner for access.
+      </p>
+      <a href={handoff.continueUrl} className="button">
+        Try again
+      </a>
+    </>
+  )
 }
 
 /**

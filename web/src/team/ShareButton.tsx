@@ -3,9 +3,8 @@ import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useRef, useState } from 'react'
 import { invalidate, usePagedQuery } from '../api/cache'
 import { api, byId, type Project, type Schemas, unwrap } from '../api/client'
-import { type Audience, useAudiences } from '../api/sites'
 import { formatDateTime } from '../lib/format'
-import { AudienceChoice, SaveAudience } from '../sites/AudienceChoice'
+import { Collaborators } from '../people/Collaborators'
 import { SecretField } from '../ui/CopyField'
 import { Dialog, DoneButtonRow } from '../ui/Dialog'
 import { ErrorNotice, Loading, LoadMore } from '../ui/States'
@@ -13,7 +12,8 @@ import { ErrorNotice, Loading, LoadMore } from '../ui/States'
 const SHARE_TEXTS = {
   projects: {
     title: 'Share this project',
-    description: 'Whoever can see it can read its conversation, files and runs, later ones too.',
+    description:
+      'Whoever can see it can read its conversation, files and runs, later ones too. Who may open its app is set under Access.',
     choices: { private: 'Private', view: 'All members can view', edit: 'All members can edit' },
   },
   runs: {
@@ -35,7 +35,7 @@ interface Props {
 
 /**
  * Lets the owner of a project or a run choose what members may do with it, create read-only links,
- * and choose who may open the preview.
+ * and name a project's collaborators.
  */
 export function ShareButton({ kind, subject }: Props): ReactNode {
   const [open, setOpen] = useState(false)
@@ -58,12 +58,14 @@ export function ShareButton({ kind, subject }: Props): ReactNode {
         <Dialog
           title={title}
           description={description}
+          width={kind === 'projects' ? 'medium' : undefined}
           opener={button}
           onClose={() => setOpen(false)}
         >
           <div className="stack scrolling">
             <Visibility kind={kind} subject={subject} />
-            {kind === 'projects' && <PreviewAudience project={subject.id} />}
+            {kind === 'projects' && <Collaborators project={subject.id} />}
+            {kind === 'projects' && <h3>Read-only links</h3>}
             <ShareLinks kind={kind} subject={subject} />
           </div>
           <DoneButtonRow onClose={() => setOpen(false)} />
@@ -101,26 +103,6 @@ function Visibility({ kind, subject }: Props): ReactNode {
         </select>
       </label>
       <ErrorNotice error={change.error} />
-    </>
-  )
-}
-
-function PreviewAudience({ project }: { project: string }): ReactNode {
-  const audiences = useAudiences(project)
-  const [chosen, setChosen] = useState<Audience>()
-  if (!audiences.data) return <Loading query={audiences} />
-
-  const { preview, previewChoices } = audiences.data
-
-  return (
-    <>
-      <AudienceChoice
-        app="preview"
-        value={chosen ?? preview}
-        allowed={previewChoices}
-        onChange={setChosen}
-      />
-      <SaveAudience project={project} app="preview" chosen={chosen ?? preview} saved={preview} />
     </>
   )
 }

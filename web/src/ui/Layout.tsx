@@ -2,8 +2,8 @@
 import type { ReactNode } from 'react'
 import { Link, useLocation } from 'wouter'
 import { connectionProblems } from '../api/cache'
-import { IS_GUEST } from '../api/guest'
 import { useTitle } from '../lib/hooks'
+import { IS_SHARE_LINK } from '../lib/shareLink'
 import { useStoreValue } from '../lib/store'
 import { AccountMenu } from './AccountMenu'
 
@@ -21,7 +21,7 @@ export function Page({ title, children }: { title: string; children: ReactNode }
   return (
     <>
       <TopBar>
-        {!IS_GUEST && (
+        {!IS_SHARE_LINK && (
           <nav aria-label="Sections">
             {SECTIONS.map(([href, label]) => (
               <Link
@@ -42,13 +42,20 @@ export function Page({ title, children }: { title: string; children: ReactNode }
   )
 }
 
+interface CardPageProps {
+  title: string
+  /** Leaves out the product's name and logo, on a screen that an app's guest may see. */
+  unbranded?: boolean
+  children: ReactNode
+}
+
 /** Lays out a screen as one centred card, for those who are not signed in. */
-export function CardPage({ title, children }: { title: string; children: ReactNode }): ReactNode {
-  useTitle(title)
+export function CardPage({ title, unbranded, children }: CardPageProps): ReactNode {
+  useTitle(title, unbranded)
   return (
     <main className="centred">
       <div className="card stack entrance">
-        <img src="/icon.svg" alt="" width={40} height={40} />
+        {!unbranded && <img src="/icon.svg" alt="" width={40} height={40} />}
         <h1>{title}</h1>
         {children}
       </div>
@@ -64,7 +71,7 @@ export function TopBar({ children }: { children: ReactNode }): ReactNode {
       <Link
         href="/"
         className="brand"
-        aria-label={IS_GUEST ? 'appkiln: what was shared' : 'appkiln: your projects'}
+        aria-label={IS_SHARE_LINK ? 'appkiln: what was shared' : 'appkiln: your projects'}
       >
         <img src="/icon.svg" alt="" width={26} height={26} />
         <span>appkiln</span>
@@ -73,7 +80,7 @@ export function TopBar({ children }: { children: ReactNode }): ReactNode {
       <span className="offline" role="status">
         {unreachable ? 'Reconnecting…' : ''}
       </span>
-      {IS_GUEST ? <span className="badge">Read-only link</span> : <AccountMenu />}
+      {IS_SHARE_LINK ? <span className="badge">Read-only link</span> : <AccountMenu />}
     </header>
   )
 }

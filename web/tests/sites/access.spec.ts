@@ -5,7 +5,13 @@ import { test } from '../support/forge'
 import { EMAIL, type Kiln } from '../support/kiln'
 import { html } from '../support/model'
 import { controls, projectApi } from '../support/page'
-import { addTask, publishForMembers, saveAudience, TASKS_APP } from '../support/tasks'
+import {
+  addTask,
+  audienceRadio,
+  publishForMembers,
+  saveAudience,
+  TASKS_APP,
+} from '../support/tasks'
 
 test.use({ browserCheck: false })
 
@@ -28,8 +34,8 @@ async function buildFruitStall(kiln: Kiln, page: Page) {
 }
 
 async function setPreview(page: Page, audience: 'Members only' | 'Public') {
-  await controls(page).press('Share')
-  await saveAudience(page, audience)
+  await controls(page).press('Access')
+  await saveAudience(page, 'preview', audience)
   await controls(page).press('Done')
 }
 
@@ -95,14 +101,14 @@ test('a share link opens the preview until it is revoked, and a member with no r
   await press('Share')
   await press('Create link')
 
-  const guest = await kiln.newVisitor()
-  await guest.goto(await page.getByLabel('Read-only link').inputValue())
-  await expect(controls(guest).app.getByRole('heading')).toHaveText('Apples')
-  const opened = guest.context().waitForEvent('page')
-  await guest.getByRole('link', { name: 'Open in a new tab' }).click()
+  const holder = await kiln.newVisitor()
+  await holder.goto(await page.getByLabel('Read-only link').inputValue())
+  await expect(controls(holder).app.getByRole('heading')).toHaveText('Apples')
+  const opened = holder.context().waitForEvent('page')
+  await holder.getByRole('link', { name: 'Open in a new tab' }).click()
   const tab = await opened
   await expect(tab.getByRole('heading')).toHaveText('Apples')
-  await guest.close()
+  await holder.close()
 
   await press('Revoke')
   await expect(page.getByRole('list', { name: 'Links' }).getByRole('listitem')).toHaveCount(0)
@@ -114,29 +120,31 @@ test('a share link opens the preview until it is revoked, and a member with no r
   await checkScreen(colleague, 'audience-refused')
 })
 
-test('a guest is told that a preview is for members, and sees it once signed in or once it is public', async ({
+test('a link’s holder is told that a preview is for members, and sees it once signed in or once it is public', async ({
   kiln,
   page,
 }) => {
   const { press } = controls(page)
   await buildFruitStall(kiln, page)
+  await press('Access')
+  await expect(audienceRadio(page, 'preview', 'Project only')).toBeChecked()
+  await saveAudience(page, 'preview', 'Members only')
+  await press('Done')
   await press('Share')
-  await expect(page.getByRole('radio', { name: 'Project only' })).toBeChecked()
-  await saveAudience(page, 'Members only')
   await press('Create link')
   const link = await page.getByLabel('Read-only link').inputValue()
   await checkScreen(page, 'audience-share')
   await press('Done')
 
-  const guest = await kiln.newVisitor()
-  const { app } = controls(guest)
+  const holder = await kiln.newVisitor()
+  const { app } = controls(holder)
   let handoffs = 0
-  guest.on('request', (request) => request.url().includes('/api/v1/handoff') && handoffs++)
-  await guest.goto(link)
+  holder.on('request', (request) => request.url().includes('/api/v1/handoff') && handoffs++)
+  await holder.goto(link)
   await expect(app.getByText('This app is for members')).toBeVisible()
   await expect(app.locator('input, header')).toHaveCount(0)
-  await checkScreen(guest, 'audience-guest')
-  const opened = guest.context().waitForEvent('page')
+  await checkScreen(holder, 'audience-share-link')
+  const opened = holder.context().waitForEvent('page')
   await app.getByRole('link', { name: 'Sign in' }).click()
   await kiln.signIn(undefined, await opened)
   await expect((await opened).getByLabel('Describe your app')).toBeVisible()
@@ -165,7 +173,7 @@ test('a site is for members until its owner says otherwise, also when an earlier
   await expectSignIn(stranger, site)
 
   await press('Publish')
-  await saveAudience(page, 'Public')
+  await saveAudience(page, 'site', 'Public')
   await expect(
     page.getByRole('group', { name: 'Who may open the site' }),
   ).toHaveAccessibleDescription(/^Anyone/)
@@ -188,12 +196,12 @@ test('the administrator’s policy leaves no public choice', async ({ kiln, page
   await expect(app.getByRole('heading')).toHaveText('Apples')
   await page.setViewportSize({ width: 375, height: 740 })
   for (const [button, kind, audience] of [
-    ['Share', 'preview', 'Project only'],
+    ['Access', 'preview', 'Project only'],
     ['Publish', 'site', 'Members only'],
-  ]) {
+  ] as const) {
     await press(button)
-    await expect(page.getByRole('radio', { name: audience })).toBeChecked()
-    await expect(page.getByRole('radio', { name: 'Public' })).toBeDisabled()
+    await expect(audienceRadio(page, kind, audience)).toBeChecked()
+    await expect(audienceRadio(page, kind, 'Public')).toBeDisabled()
     await expect(page.getByRole('dialog')).toContainText(
       `The administrator allows no public ${kind}s`,
     )

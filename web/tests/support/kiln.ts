@@ -21,6 +21,8 @@ const INHERITED_ENV = [
 ]
 /** Tests send messages faster than a person may. */
 const NO_MESSAGE_LIMIT = { APPKILN_LIMITS__MESSAGES_PER_MINUTE: '0' }
+/** The sign-in screen of every app asks whether it has guests, and 404 means that it has none. */
+const APP_WITHOUT_GUESTS = /status of 404 .*\/api\/v1\/guests\/app\?/
 export const EMAIL = 'owner@example.com'
 export const PASSWORD = 'a made-up password'
 
@@ -39,7 +41,7 @@ export class Kiln {
   url = ''
   setupLink = ''
   /** Console errors that the test means to cause. */
-  expectedErrors: RegExp[] = []
+  expectedErrors: RegExp[] = [APP_WITHOUT_GUESTS]
   /** Whether each build is loaded in the server's own Chromium. */
   browserCheck = true
   private home = fs.mkdtempSync(path.join(os.tmpdir(), 'appkiln-'))

@@ -35,13 +35,18 @@ export async function addTask(app: Page | FrameLocator, title: string) {
   await expect(app.getByRole('listitem').filter({ hasText: title })).toBeVisible()
 }
 
+/** Returns the radio button for one audience of the site or the preview. */
+export function audienceRadio(page: Page, app: 'site' | 'preview', name: string) {
+  return page.getByRole('group', { name: `Who may open the ${app}` }).getByRole('radio', { name })
+}
+
 /** Chooses an audience in the dialog that is open, and confirms it. */
-export async function saveAudience(page: Page, name: 'Members only' | 'Public') {
-  const confirm = page.getByRole('button', { name: /^Make it / })
-  await page.getByRole('radio', { name }).check()
+export async function saveAudience(page: Page, app: 'site' | 'preview', name: string) {
+  const confirm = page.getByRole('button', { name: /^(Make|Keep) it / })
+  await audienceRadio(page, app, name).check()
   await confirm.click()
   await expect(confirm).toHaveCount(0)
-  await expect(page.getByRole('radio', { name })).toBeChecked()
+  await expect(audienceRadio(page, app, name)).toBeChecked()
 }
 
 /**

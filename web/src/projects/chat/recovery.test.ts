@@ -5,7 +5,7 @@ import type { Workspace } from '../workspace'
 import { chooseRecovery } from './recovery'
 
 // This module reads the browser's address as it loads.
-vi.mock('../../api/guest', () => ({ IS_GUEST: false }))
+vi.mock('../../lib/shareLink', () => ({ IS_SHARE_LINK: false }))
 
 /** Returns the button that a run offers after failing in a project whose preview is out of date. */
 function offered(

@@ -3,9 +3,9 @@ import { Download, ExternalLink, GitFork, Globe, RotateCcw } from 'lucide-react'
 import { type ReactNode, use, useRef, useState } from 'react'
 import { useLocation } from 'wouter'
 import type { Project } from '../../api/client'
-import { IS_GUEST } from '../../api/guest'
 import { forkVersion, restoreVersion, type Version } from '../../api/versions'
 import { optionalField } from '../../lib/forms'
+import { IS_SHARE_LINK } from '../../lib/shareLink'
 import { PublishDialog } from '../../sites/Publish'
 import { Confirm } from '../../ui/Confirm'
 import { Field } from '../../ui/controls'
@@ -59,7 +59,7 @@ export function VersionActions({
       >
         <Download size={14} aria-hidden /> Export
       </button>
-      {!IS_GUEST && (
+      {!IS_SHARE_LINK && (
         <button
           ref={forkButton}
           type="button"

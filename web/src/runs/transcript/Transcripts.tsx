@@ -1,7 +1,7 @@
 // One step's transcript, all of a run's, and the run's own log, as they stream in.
 import { memo, type ReactNode } from 'react'
 import type { Run } from '../../api/client'
-import { withShareToken } from '../../api/guest'
+import { withShareToken } from '../../lib/shareLink'
 import { hasContent, type Transcript } from '../../live/transcript'
 import type { Attempt, RunView } from '../../live/view'
 import { AutoScroll } from '../../ui/AutoScroll'

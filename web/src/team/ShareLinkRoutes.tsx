@@ -2,7 +2,7 @@
 import type { ReactNode } from 'react'
 import { Route, Router, Switch } from 'wouter'
 import type { Schemas } from '../api/client'
-import { GUEST_BASE, SHARE_TOKEN } from '../api/guest'
+import { SHARE_BASE, SHARE_TOKEN } from '../lib/shareLink'
 import { ProjectPage } from '../projects/ProjectPage'
 import { RunPage } from '../runs/RunPage'
 import { CardPage } from '../ui/Layout'
@@ -15,7 +15,7 @@ function withToken(href: string): string {
 }
 
 /** Shows what a link shares: one project with its runs, or one run. */
-export function GuestRoutes({ shared }: { shared: Schemas['Session']['shared'] }): ReactNode {
+export function ShareLinkRoutes({ shared }: { shared: Schemas['Session']['shared'] }): ReactNode {
   if (!shared) {
     return (
       <CardPage title="This link no longer works">
@@ -26,7 +26,7 @@ export function GuestRoutes({ shared }: { shared: Schemas['Session']['shared'] }
     )
   }
   return (
-    <Router base={GUEST_BASE} hrefs={withToken}>
+    <Router base={SHARE_BASE} hrefs={withToken}>
       {shared.kind === 'run' ? (
         <RunPage id={shared.id} />
       ) : (
