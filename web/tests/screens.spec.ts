@@ -63,6 +63,17 @@ for (const viewport of [DESKTOP, PHONE]) {
     await expect(page.locator('.thumbnail img')).toHaveJSProperty('naturalWidth', 640)
     await press('Account and settings')
     await check('menu')
+
+    for (const [path, landmark] of [
+      ['account', 'this browser'],
+      ['groups', 'There are no groups yet.'],
+      ['audit', 'method: link'],
+      ['mail', 'This server sends no mail.'],
+    ]) {
+      await page.goto(`${kiln.url}/${path}`)
+      await expect(page.getByText(landmark)).toBeVisible()
+      await check(path)
+    }
   })
 }
 

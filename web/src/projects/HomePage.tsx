@@ -1,4 +1,4 @@
-// The home screen, where an app is started, imported or found.
+// The home screen, where an app is started, imported, found or opened.
 import { useMutation } from '@tanstack/react-query'
 import { AppWindow, Play } from 'lucide-react'
 import { type ReactNode, useId, useRef, useState } from 'react'
@@ -14,6 +14,7 @@ import { AddModelForm } from '../models/AddModelForm'
 import { SearchBox } from '../ui/controls'
 import { Page } from '../ui/Layout'
 import { EmptyState, ErrorNotice, Loading, LoadMore } from '../ui/States'
+import { AppDirectory, useApps } from './AppDirectory'
 import { ProjectMenu } from './ProjectMenu'
 import { BuilderSelect, BUILT_IN } from './prompt/BuilderSelect'
 import { useModelChoice } from './prompt/ModelChoice'
@@ -32,11 +33,29 @@ const IDEAS = {
     'A flashcard app with decks, a flip animation, and a review mode that repeats the cards I got wrong.',
 }
 
-/** Shows the prompt box, or the first-run setup if there is no model, and then the projects. */
+/**
+ * Shows the prompt box, or the first-run setup if there is no model, and then the projects and the
+ * published apps. Someone who has no project sees the apps first.
+ */
 export function HomePage(): ReactNode {
   const models = useModels()
+  const projects = useProjects('', false)
+  const apps = useApps('')
+
+  // The order depends on both lists, and nothing should move under the pointer.
+  if (!projects.isFetched || !apps.isFetched) {
+    return (
+      <Page title="Projects">
+        <Loading />
+      </Page>
+    )
+  }
+
+  const appsComeFirst = projects.data?.length === 0 && Boolean(apps.data?.length)
+
   return (
     <Page title="Projects">
+      {appsComeFirst && <AppDirectory />}
       <section className="hero">
         {!models.data && <Loading query={models} />}
         {models.data && (models.data.length > 0 ? <NewApp /> : <FirstRun />)}
@@ -44,6 +63,7 @@ export function HomePage(): ReactNode {
       </section>
       {models.data && <ProjectList shared={false} />}
       {models.data && <ProjectList shared />}
+      {!appsComeFirst && models.isFetched && <AppDirectory />}
     </Page>
   )
 }

@@ -148,11 +148,12 @@ interface FactsProps {
   end: number
 }
 
-/** Shows when a run started, how long it took and what it cost. */
+/** Shows who started a run and when, how long it took and what it cost. */
 function RunFacts({ run, view, active, start, end }: FactsProps): ReactNode {
   const facts = [
     mirrorEndReason(run),
     active && run.queuePosition && `number ${run.queuePosition} in the queue`,
+    run.author && `started by ${run.author}`,
     new Date(Math.min(start, run.createdAt)).toLocaleString(),
     formatDuration(end - start),
     run.replay ? 'a replay, with no model' : formatUsage(view.calls),

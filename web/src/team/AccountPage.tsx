@@ -1,10 +1,11 @@
 // The account page.
 import { useMutation, useQuery } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
-import { queryClient } from '../api/cache'
+import { invalidate, queryClient } from '../api/cache'
 import { api, type Schemas, unwrap } from '../api/client'
+import { useSession } from '../api/session'
 import { formatBytes, formatDateTime, pluralize } from '../lib/format'
-import { submitAndReset } from '../lib/forms'
+import { submitAndReset, takeFormData } from '../lib/forms'
 import { GithubOAuthResult } from '../projects/git/GitAccess'
 import { GitTokens } from '../projects/git/GitTokens'
 import { Field } from '../ui/controls'
@@ -13,24 +14,83 @@ import { Page } from '../ui/Layout'
 import { ErrorNotice } from '../ui/States'
 import { ApiTokens } from './ApiTokens'
 import { ProviderKeys } from './ProviderKeys'
+import { OwnSessions } from './sessions/Sessions'
 
-/** Shows a member's API tokens, provider keys, git tokens, password and quotas. */
+/** Shows a member's name, groups, tokens, provider keys, password, sessions and quotas. */
 export function AccountPage({ user }: { user: Schemas['Account'] }): ReactNode {
+  const allowsPasswords = useSession().data?.passwords
+  // A first password would still let them in after the identity provider has stopped doing so.
+  const canSetPassword = allowsPasswords && (user.hasPassword || !user.sso)
+
   return (
     <Page title="Account">
       <div className="stack slim">
         <h1>Account</h1>
         <p className="row wrap muted">
           {user.email} {user.admin && <span className="badge">administrator</span>}
+          {user.sso && <span className="badge">single sign-on</span>}
         </p>
         <GithubOAuthResult />
+        <NameForm user={user} />
+        <OwnGroups groups={user.groups} />
         <ApiTokens />
         <ProviderKeys />
         <GitTokens />
-        <PasswordForm user={user} />
+        {canSetPassword && <PasswordForm user={user} />}
+        <OwnSessions />
         <Quotas />
       </div>
     </Page>
+  )
+}
+
+function NameForm({ user }: { user: Schemas['Account'] }): ReactNode {
+  const save = useMutation({
+    mutationFn: (form: FormData) =>
+      unwrap(api.PATCH('/api/v1/account', { body: { name: String(form.get('name')) } })),
+    onSuccess: () => invalidate('session'),
+  })
+
+  return (
+    <form className="card stack padded" onSubmit={(event) => save.mutate(takeFormData(event))}>
+      <div className="inline-form">
+        <Field
+          label="Your name"
+          name="name"
+          autoComplete="name"
+          defaultValue={user.name ?? ''}
+          onChange={save.reset}
+        />
+        <button className="button" disabled={save.isPending}>
+          Save name
+        </button>
+      </div>
+      <p className="muted small-text">
+        The apps that you sign in to can show it.
+        {user.sso && ' A name from the identity provider replaces it at your next sign-in.'}
+      </p>
+      <ErrorNotice error={save.error} />
+      {save.isSuccess && <p role="status">Your name is saved.</p>}
+    </form>
+  )
+}
+
+function OwnGroups({ groups }: { groups: string[] }): ReactNode {
+  return (
+    <>
+      <h2>Groups</h2>
+      {groups.length === 0 ? (
+        <p className="muted">You are in no group.</p>
+      ) : (
+        <ul className="row wrap" aria-label="Your groups">
+          {groups.map((name) => (
+            <li key={name} className="card group-name">
+              {name}
+            </li>
+          ))}
+        </ul>
+      )}
+    </>
   )
 }
 
@@ -102,7 +162,10 @@ function PasswordForm({ user }: { user: Schemas['Account'] }): ReactNode {
         }),
       )
     },
-    onSuccess: (session) => queryClient.setQueryData(['session'], session),
+    onSuccess(session) {
+      queryClient.setQueryData(['session'], session)
+      return invalidate('sessions')
+    },
   })
   return (
     <>

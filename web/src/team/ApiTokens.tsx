@@ -3,12 +3,30 @@ import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useState } from 'react'
 import { invalidate, usePagedQuery } from '../api/cache'
 import { api, byId, type Schemas, unwrap } from '../api/client'
-import { formatAgo } from '../lib/format'
+import { formatAgo, formatDateTime } from '../lib/format'
 import { submitAndReset } from '../lib/forms'
 import { Confirm } from '../ui/Confirm'
 import { Field } from '../ui/controls'
 import { SecretField } from '../ui/CopyField'
 import { ErrorNotice, Loading, LoadMore } from '../ui/States'
+
+const DAY_MS = 24 * 60 * 60 * 1000
+const LIFETIMES_IN_DAYS = [7, 30, 90, 365]
+
+function readNewToken(form: FormData): Schemas['NewToken'] {
+  const days = Number(form.get('days'))
+
+  return {
+    name: String(form.get('name')),
+    scope: form.has('mirror') ? 'mirror' : 'all',
+    expiresAt: days > 0 ? Date.now() + days * DAY_MS : undefined,
+  }
+}
+
+function describeToken({ createdAt, expiresAt }: Schemas['ApiToken']): string {
+  const expiry = expiresAt == null ? 'never expires' : `expires ${formatDateTime(expiresAt)}`
+  return `Created ${formatAgo(createdAt)} · ${expiry}`
+}
 
 /** Lists, creates and revokes a member's API tokens. */
 export function ApiTokens(): ReactNode {
@@ -18,11 +36,7 @@ export function ApiTokens(): ReactNode {
   const [toRemove, setToRemove] = useState<Schemas['ApiToken']>()
   const create = useMutation({
     mutationFn: (form: FormData) =>
-      unwrap(
-        api.POST('/api/v1/tokens', {
-          body: { name: String(form.get('name')), scope: form.has('mirror') ? 'mirror' : 'all' },
-        }),
-      ),
+      unwrap(api.POST('/api/v1/tokens', { body: readNewToken(form) })),
     onSuccess: () => invalidate('tokens'),
   })
 
@@ -40,7 +54,7 @@ export function ApiTokens(): ReactNode {
         A token acts as you, in scripts and in <code>appkiln login</code>.
       </p>
       <form className="card stack padded" onSubmit={submitAndReset(create)}>
-        <div className="inline-form">
+        <div className="inline-form token-form">
           <Field
             label="Token name"
             name="name"
@@ -49,6 +63,17 @@ export function ApiTokens(): ReactNode {
             autoComplete="off"
             required
           />
+          <label className="field">
+            Expires
+            <select name="days">
+              <option value="">Never</option>
+              {LIFETIMES_IN_DAYS.map((days) => (
+                <option key={days} value={days}>
+                  In {days} days
+                </option>
+              ))}
+            </select>
+          </label>
           <button className="button" disabled={create.isPending}>
             Create token
           </button>
@@ -63,9 +88,13 @@ export function ApiTokens(): ReactNode {
       <ul className="list" aria-label="API tokens">
         {tokens.data?.map((token) => (
           <li key={token.id} className="list-row">
-            <span className="strong clip">{token.name}</span>
-            {token.scope === 'mirror' && <span className="badge">mirroring only</span>}
-            <span className="muted small-text wide-only">created {formatAgo(token.createdAt)}</span>
+            <div>
+              <p className="row">
+                <span className="strong clip">{token.name}</span>
+                {token.scope === 'mirror' && <span className="badge">mirroring only</span>}
+              </p>
+              <p className="muted small-text">{describeToken(token)}</p>
+            </div>
             <button
               type="button"
               className="button small push"

@@ -4,12 +4,14 @@ import { Ellipsis } from 'lucide-react'
 import { type ReactNode, useId, useRef, useState } from 'react'
 import { invalidate } from '../api/cache'
 import { api, byId, type Schemas, unwrap } from '../api/client'
+import { useSession } from '../api/session'
 import { MemberSpending } from '../billing/MemberSpending'
 import { formatAgo, formatExactMoney, pluralize } from '../lib/format'
 import { Confirm } from '../ui/Confirm'
 import { Field, IconButton } from '../ui/controls'
 import { SecretField } from '../ui/CopyField'
 import { Dialog, DoneButtonRow } from '../ui/Dialog'
+import { MemberSessions } from './sessions/Sessions'
 
 interface Props {
   member: Schemas['Member']
@@ -27,10 +29,14 @@ export function MemberRow({ member, isOwn, credits, successors }: Props): ReactN
   return (
     <li className="list-row">
       <div>
-        <p className="strong clip">{member.email}</p>
+        <p className="clip">
+          <span className="strong">{member.email}</span>
+          {member.name && <span className="muted"> · {member.name}</span>}
+        </p>
         <p className="muted small-text">
-          {member.admin ? 'Administrator' : 'Member'} · {pluralize(member.projects, 'project')} ·
-          joined {formatAgo(member.createdAt)}
+          {describeRole(member)}
+          {member.sso && ' · single sign-on'} · {describeWork(member)} · joined{' '}
+          {formatAgo(member.createdAt)}
           {credits?.enabled && ` · ${formatExactMoney(member.balanceMicros)} of credit`}
         </p>
       </div>
@@ -44,12 +50,26 @@ export function MemberRow({ member, isOwn, credits, successors }: Props): ReactN
   )
 }
 
+function describeRole({ admin, adminByProvider }: Schemas['Member']): string {
+  if (adminByProvider) return 'Administrator by the provider’s group'
+  return admin ? 'Administrator' : 'Member'
+}
+
+/** Counts what a member owns, such as "2 projects and 1 mirrored run". */
+function describeWork({ projects, runs }: Schemas['Member']): string {
+  if (runs === 0) return pluralize(projects, 'project')
+
+  const mirrored = pluralize(runs, 'mirrored run')
+  return projects === 0 ? mirrored : `${pluralize(projects, 'project')} and ${mirrored}`
+}
+
 function MemberActions({ member, successors }: Pick<Props, 'member' | 'successors'>): ReactNode {
-  const { id, email, admin, disabled, projects } = member
+  const { id, email, admin, adminByProvider, disabled, projects, runs } = member
+  const allowsPasswords = useSession().data?.passwords
   const [openDialog, setOpenDialog] = useState<
-    'role' | 'disable' | 'enable' | 'reset' | 'transfer'
+    'role' | 'disable' | 'enable' | 'reset' | 'transfer' | 'sessions'
   >()
-  const [resetLink, setResetLink] = useState<string | null>()
+  const [resetLink, setResetLink] = useState<Schemas['Invitation']>()
   const button = useRef<HTMLButtonElement>(null)
   const suggestions = useId()
   const dialog = { opener: button, onClose: close }
@@ -66,9 +86,9 @@ function MemberActions({ member, successors }: Pick<Props, 'member' | 'successor
   }
 
   async function reset(): Promise<void> {
-    setResetLink((await unwrap(api.POST('/api/v1/users/{id}/reset', byId(id)))).url)
+    setResetLink(await unwrap(api.POST('/api/v1/users/{id}/reset', byId(id))))
     setOpenDialog(undefined)
-    await invalidate('invitations')
+    await invalidate('members', 'invitations')
   }
 
   async function transfer(form: FormData): Promise<void> {
@@ -80,7 +100,7 @@ function MemberActions({ member, successors }: Pick<Props, 'member' | 'successor
     )
 
     close()
-    await invalidate('members', 'projects')
+    await invalidate('members', 'projects', 'runs')
   }
 
   return (
@@ -90,20 +110,26 @@ function MemberActions({ member, successors }: Pick<Props, 'member' | 'successor
           <IconButton ref={button} icon={Ellipsis} label={`More for ${email}`} />
         </Menu.Trigger>
         <Menu.Content className="menu" align="end" sideOffset={4}>
-          <Menu.Item onSelect={() => setOpenDialog('role')}>
-            {admin ? 'Make a member' : 'Make an administrator'}
-          </Menu.Item>
-          {!disabled && (
+          {!adminByProvider && (
+            <Menu.Item onSelect={() => setOpenDialog('role')}>
+              {admin ? 'Make a member' : 'Make an administrator'}
+            </Menu.Item>
+          )}
+          {!disabled && <Menu.Item onSelect={() => setOpenDialog('sessions')}>Sessions</Menu.Item>}
+          {!disabled && allowsPasswords && (
             <Menu.Item onSelect={() => setOpenDialog('reset')}>Reset password</Menu.Item>
           )}
-          {disabled && projects > 0 && (
-            <Menu.Item onSelect={() => setOpenDialog('transfer')}>Transfer projects</Menu.Item>
+          {disabled && projects + runs > 0 && (
+            <Menu.Item onSelect={() => setOpenDialog('transfer')}>
+              {projects > 0 ? 'Transfer projects' : 'Transfer runs'}
+            </Menu.Item>
           )}
           <Menu.Item onSelect={() => setOpenDialog(disabled ? 'enable' : 'disable')}>
             {disabled ? 'Enable' : 'Disable'}
           </Menu.Item>
         </Menu.Content>
       </Menu.Root>
+      {openDialog === 'sessions' && <MemberSessions {...dialog} member={member} />}
       {openDialog === 'role' && (
         <Confirm
           {...dialog}
@@ -117,7 +143,7 @@ function MemberActions({ member, successors }: Pick<Props, 'member' | 'successor
         <Confirm
           {...dialog}
           title={`Disable ${email}?`}
-          description="This signs them out, cancels their runs, and deletes their API tokens and share links. Their projects stay, and can then be handed to someone else."
+          description="This signs them out, cancels their runs, and deletes their API tokens and share links. Their projects and mirrored runs stay, and can then be handed to someone else."
           confirmLabel="Disable"
           onConfirm={() => change({ disabled: true })}
         />
@@ -135,7 +161,7 @@ function MemberActions({ member, successors }: Pick<Props, 'member' | 'successor
         <Confirm
           {...dialog}
           title={`Reset the password of ${email}?`}
-          description="Their password and API tokens stop working, and they are signed out. You get a link at which they set a new password."
+          description={`Their password and API tokens stop working, and they are signed out. ${member.sso ? 'Their account is unlinked from the identity provider. ' : ''}You get a link at which they set a new password.`}
           confirmLabel="Reset password"
           onConfirm={reset}
         />
@@ -143,8 +169,8 @@ function MemberActions({ member, successors }: Pick<Props, 'member' | 'successor
       {openDialog === 'transfer' && (
         <Confirm
           {...dialog}
-          title={`Transfer ${pluralize(projects, 'project')}?`}
-          description={`Every project of ${email} gets a new owner.`}
+          title={`Transfer ${describeWork(member)}?`}
+          description={`Every project and mirrored run of ${email} gets a new owner.`}
           confirmLabel="Transfer"
           onConfirm={transfer}
         >
@@ -163,13 +189,17 @@ function MemberActions({ member, successors }: Pick<Props, 'member' | 'successor
           </datalist>
         </Confirm>
       )}
-      {resetLink && (
+      {resetLink?.url && (
         <Dialog
           {...dialog}
           title="The password is reset"
-          description={`No mail is sent, so pass this on to ${email}.`}
+          description={
+            resetLink.mailed
+              ? `This link is also being mailed to ${email}.`
+              : `No mail is sent, so pass this on to ${email}.`
+          }
         >
-          <SecretField label="Reset link" value={resetLink} />
+          <SecretField label="Reset link" value={resetLink.url} />
           <DoneButtonRow onClose={close} />
         </Dialog>
       )}

@@ -75,7 +75,11 @@ function Invitations(): ReactNode {
           <SecretField
             label="Invitation link"
             value={invite.data.url}
-            note={`No mail is sent, so pass it on to ${invite.data.email}.`}
+            note={
+              invite.data.mailed
+                ? `It is also being mailed to ${invite.data.email}.`
+                : `No mail is sent, so pass it on to ${invite.data.email}.`
+            }
           />
         )}
       </form>

@@ -13,6 +13,14 @@ const THEMES = [
   ['light', 'Light'],
   ['dark', 'Dark'],
 ] as const
+const ADMIN_PAGES = [
+  ['/members', 'Members'],
+  ['/groups', 'Groups'],
+  ['/audit', 'Audit trail'],
+  ['/operations', 'Operations'],
+  ['/mail', 'Mail'],
+  ['/webhooks', 'Webhooks'],
+] as const
 
 /** Links to the user's own pages and the administrator's, and holds the browser's preferences. */
 export function AccountMenu(): ReactNode {
@@ -48,19 +56,13 @@ export function AccountMenu(): ReactNode {
         <Menu.Item asChild>
           <Link href="/usage">Usage</Link>
         </Menu.Item>
-        {admin && (
-          <>
-            <Menu.Item asChild>
-              <Link href="/members">Members</Link>
+        {admin && <Menu.Separator />}
+        {admin &&
+          ADMIN_PAGES.map(([href, label]) => (
+            <Menu.Item key={href} asChild>
+              <Link href={href}>{label}</Link>
             </Menu.Item>
-            <Menu.Item asChild>
-              <Link href="/operations">Operations</Link>
-            </Menu.Item>
-            <Menu.Item asChild>
-              <Link href="/webhooks">Webhooks</Link>
-            </Menu.Item>
-          </>
-        )}
+          ))}
         <Menu.Separator />
         <Menu.RadioGroup value={theme} onValueChange={setTheme}>
           {THEMES.map(([value, label]) => (

@@ -83,6 +83,7 @@ const RunThread = memo(function RunThread({
   return (
     <article className="thread stack">
       {view.newConversation && <p className="divider small-text muted">New conversation</p>}
+      {run.author && <p className="muted small-text author">{run.author}</p>}
       <SentImages run={run.id} images={view.images} />
       <p className={run.operation === 'message' ? 'bubble' : 'muted small-text by-hand'}>
         {view.message ?? run.name}

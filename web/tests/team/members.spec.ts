@@ -1,9 +1,9 @@
 // More than one person: joining, what is a member's own, sharing, and leaving.
 import { expect, type Page } from '@playwright/test'
-import { checkBothWidths } from './support/accessibility'
-import { EMAIL, type Kiln, PASSWORD, test } from './support/kiln'
-import { html } from './support/model'
-import { chooseMenuItem, controls } from './support/page'
+import { checkBothWidths } from '../support/accessibility'
+import { EMAIL, type Kiln, PASSWORD, test } from '../support/kiln'
+import { html } from '../support/model'
+import { chooseMenuItem, controls } from '../support/page'
 
 test.use({ browserCheck: false })
 
@@ -42,7 +42,7 @@ async function addAda(kiln: Kiln) {
 async function shareWithMembers(page: Page, label: string) {
   await controls(page).press('Share')
   const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
-  await page.getByRole('dialog').getByRole('combobox').selectOption({ label })
+  await page.getByRole('dialog').getByRole('combobox', { name: 'Members' }).selectOption({ label })
   expect((await saved).status()).toBe(200)
   await controls(page).press('Done')
 }
@@ -99,7 +99,7 @@ test('an invitation works once, a revoked one never, and a reset link beside any
   await checkBothWidths(page, 'reset')
   await page.goto(reset)
   await expect(page.getByRole('main')).toContainText(
-    `has reset your password. Going on signs ${EMAIL} out`,
+    `Choose a new password. Going on signs ${EMAIL} out`,
   )
   await setPassword(page, NEW_PASSWORD)
   await openAccountMenuItem(page, 'Account')
