@@ -141,7 +141,7 @@ have prlimit && have taskset || set -- "$@" util-linux
 [ "$mode" = run ] || have_postgres || set -- "$@" postgresql
 [ "$mode" = run ] || have nginx || [ -x /usr/sbin/nginx ] || set -- "$@" nginx-light
 [ "$mode" != cluster ] || have redis-server || have valkey-server || set -- "$@" redis-server
-[ "$mode" != cluster ] || have openssl || set -- "$@" openssl
+[ "$mode" = run ] || have openssl || set -- "$@" openssl
 if [ "$mode" = containers ]; then
   have podman || set -- "$@" podman
   have runc || set -- "$@" runc

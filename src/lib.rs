@@ -48,6 +48,8 @@ mod files;
 #[cfg(feature = "server")]
 mod llm;
 #[cfg(feature = "server")]
+mod mail;
+#[cfg(feature = "server")]
 mod meter;
 #[cfg(feature = "server")]
 mod metrics;

@@ -37,6 +37,22 @@ pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
 pub const LIST_PAGE: usize = 50;
 pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 10..=1000;
 pub const SESSION_TTL: Duration = Duration::from_secs(30 * 24 * 3600);
+/// How long the identity provider's word holds after a sign-in or a refresh: for a member's groups,
+/// and for the sessions that it began.
+pub const PROVIDER_TRUST: Duration = Duration::from_secs(12 * 3600);
+pub const PROVIDER_TIMEOUT: Duration = Duration::from_secs(15);
+pub const PROVIDER_RESPONSE_BYTES: usize = MIB;
+/// How long the identity provider's addresses and keys are used before they are read again.
+pub const PROVIDER_METADATA_TTL: Duration = Duration::from_secs(600);
+/// The most members whose groups one node refreshes at a time.
+pub const CONCURRENT_REFRESHES: i64 = 8;
+pub const GROUP_NAME_CHARS: usize = 256;
+pub const ROLE_CHARS: usize = 40;
+/// The most roles that one person or group can be given in one app.
+pub const ROLES: usize = 20;
+pub const USER_AGENT_CHARS: usize = 300;
+/// How many entries of the audit trail an export reads at a time.
+pub const AUDIT_EXPORT_PAGE: usize = 2000;
 pub const INVITATION_TTL: Duration = Duration::from_secs(7 * 24 * 3600);
 pub const PASSWORD_RESET_TTL: Duration = Duration::from_secs(24 * 3600);
 /// The most provider keys that one member may store.
@@ -163,7 +179,11 @@ pub const CONCURRENT_DELIVERIES: i64 = 8;
 pub const DELIVERY_RETRY_SECONDS: [u64; 10] = [
     5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400,
 ];
-/// How long a finished delivery stays listed, counted from its creation.
+/// How long one attempt to hand a message to the SMTP server may take.
+pub const MAIL_TIMEOUT: Duration = Duration::from_secs(60);
+/// The most messages that one node sends at a time.
+pub const CONCURRENT_MAILS: i64 = 3;
+/// How long a finished delivery or message stays listed, counted from its creation.
 pub const DELIVERY_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
 
 // The meter.

@@ -41,6 +41,7 @@ impl Upkeep {
             retention.event_days,
             retention.version_days,
             retention.cache_days,
+            retention.audit_days,
         ] {
             if let Some(age) = days.0 {
                 interval = interval.min(age / 4);
@@ -92,6 +93,11 @@ impl Upkeep {
     async fn apply_retention(&self) -> Result<(), UpkeepError> {
         self.store.apply_retention(&self.config.retention).await?;
         self.store.delete_old_deliveries().await?;
+        self.store.delete_old_mail().await?;
+        self.store.delete_old_guest_links().await?;
+        if let Some(age) = self.config.retention.audit_days.0 {
+            self.store.delete_old_audit_entries(age).await?;
+        }
 
         if let Some(age) = self.config.retention.cache_days.0 {
             self.evict(age, |_| true).await;

@@ -3,17 +3,20 @@
 
 pub mod addresses;
 pub mod github;
+mod guests;
+pub mod oidc;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
 
-use crate::protocol::ids::{Digest, InvitationId, ShareId, TokenId, UserId, now_millis};
-use crate::protocol::team::{ApiToken, Email, Invitation, Share, Subject, TokenScope};
-use crate::store::{Actor, Store, StoreError, User};
+use crate::protocol::ids::{Digest, ShareId, TokenId, UserId, now_millis};
+use crate::protocol::team::{ApiToken, Email, NewToken, Share, SignInMethod, Subject, TokenScope};
+use crate::store::{Actor, AuditActor, Client, NewSession, Store, StoreError, User};
 use crate::{limits, token};
 
 /// The administrator that the command line acts as on the server's own machine, until setup gives
@@ -76,24 +79,20 @@ impl Accounts {
     }
 
     /// Creates a named API token for `actor`. The result holds the secret.
-    pub async fn add_token(
-        &self,
-        actor: &Actor,
-        name: String,
-        scope: TokenScope,
-    ) -> Result<ApiToken, StoreError> {
+    pub async fn add_token(&self, actor: &Actor, new: NewToken) -> Result<ApiToken, StoreError> {
         let secret = token::new_api_token();
         let hash = Digest::of(&secret);
-        let token = ApiToken {
+        let mut token = ApiToken {
             id: TokenId::generate(),
-            name,
-            scope,
+            name: new.name,
+            scope: new.scope,
+            expires_at: new.expires_at,
             created_at: now_millis(),
             made_with: None,
             token: Some(secret),
         };
 
-        self.store.add_token(actor, &token, &hash).await?;
+        token.expires_at = self.store.add_token(actor, &token, &hash).await?;
         Ok(token)
     }
 
@@ -125,45 +124,16 @@ impl Accounts {
         Ok(found.map(|(user, _hash)| user))
     }
 
-    /// Creates an invitation, or a password reset if `reset` is true. Returns it with its secret.
-    pub async fn invite(
-        &self,
-        actor: &Actor,
-        email: String,
-        admin: bool,
-        reset: bool,
-    ) -> Result<(Invitation, String), StoreError> {
-        let lifetime = if reset {
-            limits::PASSWORD_RESET_TTL
-        } else {
-            limits::INVITATION_TTL
-        };
-        let expires_at = now_millis() + lifetime.as_millis() as i64;
-        let secret = token::new_secret();
-        let invitation = Invitation {
-            id: InvitationId::generate(),
-            email,
-            admin,
-            reset,
-            expires_at,
-            url: None,
-        };
-
-        self.store
-            .add_invitation(actor, &invitation, &Digest::of(&secret))
-            .await?;
-        Ok((invitation, secret))
-    }
-
     /// Accepts an invitation and sets the user's password. Returns `None` if the secret is not
     /// valid.
     pub async fn accept_invitation(
         &self,
         secret: &str,
         password: Password,
+        name: Option<&str>,
     ) -> Result<Option<User>, StoreError> {
         self.store
-            .accept_invitation(&Digest::of(secret), &self.hash(password.0).await)
+            .accept_invitation(&Digest::of(secret), &self.hash(password.0).await, name)
             .await
     }
 
@@ -194,29 +164,23 @@ impl Accounts {
     /// Sets a user's password. Returns false if there is no such user.
     pub async fn set_password(
         &self,
+        by: &AuditActor,
         email: &Email,
         password: Password,
     ) -> Result<bool, StoreError> {
         self.store
-            .set_password(email.as_str(), &self.hash(password.0).await)
+            .set_password(by, email.as_str(), &self.hash(password.0).await)
             .await
     }
 
-    /// Checks a password. If it is right, starts a session and returns the user and the session's
-    /// secret.
-    pub async fn sign_in(
-        &self,
-        email: &Email,
-        password: String,
-    ) -> Result<Option<(User, String)>, StoreError> {
-        let Some((user, stored)) = self.store.password_of(email.as_str()).await? else {
-            // Do the same work as for a user who exists, so that the time taken does not reveal who
-            // does.
+    /// Returns whether a password is the one whose hash is `stored`. With no account to check it
+    /// against it does the same work, so that the time taken does not reveal who has one.
+    pub async fn is_password(&self, stored: Option<&str>, password: String) -> bool {
+        let Some(stored) = stored.map(str::to_owned) else {
             self.hash(password).await;
-            return Ok(None);
+            return false;
         };
 
-        let verified_hash = stored.clone();
         let verify = move || {
             PasswordHash::new(&stored).is_ok_and(|stored| {
                 Argon2::default()
@@ -224,29 +188,27 @@ impl Accounts {
                     .is_ok()
             })
         };
-        if !self.run_hashing(verify).await {
-            return Ok(None);
-        }
-
-        let secret = self.start_session(&user.id).await?;
-
-        // A password reset during the check would have ended the user's sessions before this one
-        // existed, so make sure that the password is still the same.
-        match self.store.password_of(email.as_str()).await? {
-            Some((_, current_hash)) if current_hash == verified_hash => Ok(Some((user, secret))),
-            _ => Ok(None),
-        }
+        self.run_hashing(verify).await
     }
 
-    /// Starts a session for the user, and returns its secret.
-    pub async fn start_session(&self, user: &UserId) -> Result<String, StoreError> {
-        let secret = token::new_secret();
-        let expires_at = now_millis() + limits::SESSION_TTL.as_millis() as i64;
-        tracing::info!(security = "signed_in", %user);
-        self.store
-            .add_session(user, &Digest::of(&secret), expires_at)
-            .await?;
-        Ok(secret)
+    /// Starts a member's session, and returns its secret. Returns `None` if they are disabled, or if
+    /// `checked_password` is no longer the hash of their password.
+    pub async fn start_session(
+        &self,
+        user: &UserId,
+        method: SignInMethod,
+        client: &Client,
+        checked_password: Option<&str>,
+    ) -> Result<Option<String>, StoreError> {
+        let life = match method {
+            SignInMethod::Sso => limits::PROVIDER_TRUST,
+            _ => limits::SESSION_TTL,
+        };
+        let (secret, mut session) = new_session(method, client, life);
+        session.checked_password = checked_password;
+
+        let is_stored = self.store.add_session(user, &session).await?;
+        Ok(is_stored.then_some(secret))
     }
 
     /// Returns the user whose session has this secret, if it is still valid.
@@ -256,7 +218,7 @@ impl Accounts {
 
     /// Ends the session that has this secret.
     pub async fn sign_out(&self, session: &str) -> Result<(), StoreError> {
-        self.store.end_session(&Digest::of(session)).await
+        self.store.sign_out(&Digest::of(session)).await
     }
 
     async fn hash(&self, password: String) -> String {
@@ -280,4 +242,17 @@ impl Accounts {
 
         task.await.expect("hashing does not panic")
     }
+}
+
+/// Returns the secret of a new session, and what is stored of it.
+fn new_session(method: SignInMethod, client: &Client, life: Duration) -> (String, NewSession<'_>) {
+    let secret = token::new_secret();
+    let session = NewSession {
+        hash: Digest::of(&secret),
+        method,
+        client,
+        checked_password: None,
+        expires_at: now_millis() + life.as_millis() as i64,
+    };
+    (secret, session)
 }

@@ -1,13 +1,12 @@
-//! Who may open an app, and what they may do with its data.
+//! What someone whom an app has let in may do with its data.
 
 use std::sync::Arc;
 
-use super::data::{DataError, DataStorage, OpenCollection};
-use crate::config::Config;
+use super::data::{DataError, DataStorage, OpenCollection, Requester};
 use crate::files::{Files, UpkeepError};
-use crate::protocol::data::{Collection, DataSet, Rules, Who};
-use crate::protocol::sites::{AppKind, Audience, Visitor};
-use crate::store::{AppRow, Store};
+use crate::protocol::data::{Collection, DataSet, DocumentScope, Rules};
+use crate::protocol::sites::{AppKind, Visitor};
+use crate::store::Store;
 
 /// The rules of a data.json, or what is wrong with the file.
 pub type ParsedRules = Result<Arc<Rules>, String>;
@@ -17,7 +16,7 @@ pub struct DataPermissions {
     pub storage: Arc<dyn DataStorage>,
     pub set: DataSet,
     /// The visitor, or `None` for a stranger.
-    pub member: Option<Visitor>,
+    pub visitor: Option<Visitor>,
     rules: Arc<Rules>,
 }
 
@@ -27,38 +26,44 @@ impl DataPermissions {
     pub fn new(
         storage: Arc<dyn DataStorage>,
         set: DataSet,
-        member: Option<Visitor>,
+        visitor: Option<Visitor>,
         rules: ParsedRules,
     ) -> Result<Self, DataError> {
         Ok(Self {
             storage,
             set,
-            member,
+            visitor,
             rules: rules.map_err(DataError::InvalidRules)?,
         })
     }
 
     /// Returns a collection, with the rights that the visitor has in it.
     pub fn open(&self, collection: Collection) -> OpenCollection<'_> {
-        let member_id = self.member.as_ref().map(|member| &member.id);
+        let visitor = self.visitor.as_ref();
         OpenCollection {
             storage: &*self.storage,
             set: self.set.clone(),
-            rights: self.rules.rights(&collection, member_id),
+            rights: self.rules.rights(&collection, visitor),
             collection,
-            by_member: self.member.is_some(),
+            requester: visitor.map_or(Requester::Stranger, Requester::of),
         }
     }
 
     /// Returns whether there is any collection that the visitor may read.
     pub fn may_read_anything(&self) -> bool {
-        self.member.is_some() || self.rules.0.values().any(|rule| rule.read == Who::Anyone)
-    }
-}
+        let visitor = self.visitor.as_ref();
+        let may_read = |name| self.rules.rights(name, visitor).read != DocumentScope::None;
 
-/// Returns the audience that holds for an app now. The server's policy can narrow its owner's.
-pub fn audience(config: &Config, app: &AppRow) -> Audience {
-    config.effective_audience(app.set.app, app.audience)
+        // A collection that has no rule is for members.
+        visitor.is_some_and(|visitor| visitor.member) || self.rules.0.keys().any(may_read)
+    }
+
+    /// Returns whether the visitor has a member's limits, and not a stranger's.
+    pub fn is_trusted(&self) -> bool {
+        self.visitor
+            .as_ref()
+            .is_some_and(|visitor| visitor.is_trusted)
+    }
 }
 
 /// Returns the rules in force for a data set, or what is wrong with the shown version's data.json.

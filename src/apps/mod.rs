@@ -5,9 +5,11 @@
 
 mod access;
 mod data;
+mod entry;
 
-pub use self::access::{DataPermissions, ParsedRules, audience, rules_in_force};
+pub use self::access::{DataPermissions, ParsedRules, rules_in_force};
 pub use self::data::{
-    DataError, DataStorage, OpenCollection, STRANGER_QUERIES, ThrowawayData, ThrowawayDataSets,
-    ThrowawayError, UpdateMode,
+    DataError, DataStorage, OpenCollection, Requester, STRANGER_QUERIES, ThrowawayData,
+    ThrowawayDataSets, ThrowawayError, UpdateMode,
 };
+pub use self::entry::{Entry, admit, audience, takes_guests, takes_registrations};

@@ -205,7 +205,7 @@ pub fn is_origin(url: &Url) -> bool {
 }
 
 /// Returns whether `url` names this machine.
-fn is_local(url: &Url) -> bool {
+pub fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback(),

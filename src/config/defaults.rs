@@ -38,6 +38,8 @@ impl Default for Config {
             assets: Default::default(),
             builders: BTreeMap::new(),
             github: Github::default(),
+            oidc: None,
+            mail: None,
             worker: Worker::default(),
             preview: Preview::default(),
             access: AccessPolicy::default(),
@@ -87,6 +89,11 @@ impl Default for Limits {
             github_per_day: Limit(400),
             sign_ins_per_minute: Limit(10),
             failed_sign_ins_per_15_minutes: Limit(20),
+            sso_per_minute: Limit(600),
+            registrations_per_hour: Limit(10),
+            app_registrations_per_hour: Limit(500),
+            invitations_per_hour: Limit(500),
+            mailed_links_per_hour: Limit(5),
 
             active_runs: Limit(200),
             active_runs_per_user: Limit(2),
@@ -157,6 +164,7 @@ impl Default for AccessPolicy {
         Self {
             public_previews: true,
             public_sites: true,
+            guests: None,
         }
     }
 }
@@ -238,6 +246,7 @@ impl Default for Retention {
             event_days: days(90),
             version_days: Days(None),
             newest_versions: 100,
+            audit_days: Days(None),
             cache_days: days(30),
         }
     }

@@ -9,6 +9,7 @@ mod defaults;
 mod folders;
 mod load;
 mod money;
+mod people;
 mod sections;
 mod validate;
 mod values;
@@ -27,6 +28,7 @@ pub use self::addresses::is_origin;
 pub use self::folders::Folders;
 pub use self::load::{ConfigError, load};
 pub use self::money::{AssetModel, Assets, Budgets, Credits, OutsideAgent};
+pub use self::people::{Mail, MailSecurity, Oidc};
 pub use self::sections::{
     AccessPolicy, Channels, Checks, Data, Edge, Fetch, Github, Limits, LogFormat, Mirror, Packages,
     Preview, Quota, Retention, Sandbox, SandboxEngine, Search, SearchProvider, Storage, Worker,
@@ -68,6 +70,8 @@ pub struct Config {
     pub assets: Assets,
     pub builders: BTreeMap<String, OutsideAgent>,
     pub github: Github,
+    pub oidc: Option<Oidc>,
+    pub mail: Option<Mail>,
     pub worker: Worker,
     pub preview: Preview,
     pub access: AccessPolicy,
@@ -93,10 +97,13 @@ impl Config {
         match app {
             AppKind::Preview if self.is_path_mode() => &[Audience::Project, Audience::Public],
             AppKind::Site if self.is_path_mode() => &[Audience::Public],
-            _ if self.allows_public(app) => {
-                &[Audience::Project, Audience::Members, Audience::Public]
-            }
-            _ => &[Audience::Project, Audience::Members],
+            _ if self.allows_public(app) => &[
+                Audience::Project,
+                Audience::Chosen,
+                Audience::Members,
+                Audience::Public,
+            ],
+            _ => &[Audience::Project, Audience::Chosen, Audience::Members],
         }
     }
 

@@ -1,4 +1,5 @@
-//! The sections of the settings file. Those about spending are in `money`.
+//! The sections of the settings file. Those about spending are in `money`, and those about signing
+//! in and mail are in `people`.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -33,6 +34,7 @@ pub struct Retention {
     /// How many of each project's newest versions are kept, however old they are.
     pub newest_versions: u32,
     pub cache_days: Days,
+    pub audit_days: Days,
 }
 
 /// How the server writes its own log.
@@ -90,6 +92,16 @@ pub struct Limits {
     pub github_per_day: Limit,
     pub sign_ins_per_minute: Limit,
     pub failed_sign_ins_per_15_minutes: Limit,
+    /// The steps of single sign-on, from one client. A whole office may share an address.
+    pub sso_per_minute: Limit,
+    /// Registrations and requests for a reset link, from one client.
+    pub registrations_per_hour: Limit,
+    /// Registrations at one project's app, from all clients.
+    pub app_registrations_per_hour: Limit,
+    /// The links that one member makes for guests.
+    pub invitations_per_hour: Limit,
+    /// The links that strangers can have mailed to one address.
+    pub mailed_links_per_hour: Limit,
 
     pub active_runs: Limit,
     pub active_runs_per_user: Limit,
@@ -161,6 +173,8 @@ pub struct Preview {
 pub struct AccessPolicy {
     pub public_previews: bool,
     pub public_sites: bool,
+    /// Whether apps may have guests. If left out, it follows `public_sites`.
+    pub guests: Option<bool>,
 }
 
 /// The `[data]` section. Each limit applies separately to a project's preview and to its site.

@@ -22,6 +22,7 @@ pub fn validate(mut config: Config) -> Result<Config, ConfigError> {
     check_secrets(&config)?;
     check_origins(&config)?;
     check_github(&config)?;
+    config.check_people()?;
     check_registries(&config)?;
     config.preview.domain = normalize_domain(&config.preview.domain)?;
     check_path_mode(&config)?;
@@ -391,7 +392,7 @@ fn check_sandbox(config: &Config) -> Result<(), ConfigError> {
 }
 
 /// Fails unless `holds`. `rule` completes the sentence "the setting `key` ...".
-fn require(holds: bool, key: &str, rule: &str) -> Result<(), ConfigError> {
+pub fn require(holds: bool, key: &str, rule: &str) -> Result<(), ConfigError> {
     if holds {
         Ok(())
     } else {

@@ -2,7 +2,7 @@
 
 use super::{Files, UpkeepError};
 use crate::config::Config;
-use crate::protocol::data::{DataSet, Opening, Rules, SiteAccess};
+use crate::protocol::data::{Contents, DataSet, Opening, Rules, SiteAccess};
 use crate::protocol::ids::{Digest, ProjectId};
 use crate::protocol::sites::{AppKind, Audience};
 use crate::store::{ProjectRow, Store};
@@ -43,11 +43,17 @@ impl Files {
         tree: &Digest,
     ) -> Result<Rules, UpkeepError> {
         let in_force = self.site_rules(store, project).await?;
+        let Some(older) = self.valid_rules(tree).await? else {
+            return Ok(in_force);
+        };
 
-        Ok(match self.valid_rules(tree).await? {
-            Some(older) => in_force.after_rollback(&older),
-            None => in_force,
-        })
+        let mut rules = in_force.after_rollback(&older);
+        for stored in store.collections(&site_data(project)).await? {
+            if stored.has_guest_documents {
+                rules.keep_guests_out(&in_force, &stored.name);
+            }
+        }
+        Ok(rules)
     }
 
     /// Returns what publishing a version with these files would do to the site's data. `audience`
@@ -75,13 +81,13 @@ impl Files {
             rules: &rules,
         };
 
-        let data_set = DataSet {
-            project: project.id.clone(),
-            app: AppKind::Site,
-        };
         let mut openings = Vec::new();
-        for stored in store.collections(&data_set).await? {
-            openings.extend(before.openings(&after, &stored.name, stored.documents));
+        for stored in store.collections(&site_data(&project.id)).await? {
+            let contents = Contents {
+                documents: stored.documents,
+                by_guests: stored.has_guest_documents,
+            };
+            openings.extend(before.openings(&after, &stored.name, contents));
         }
 
         Ok(RuleChange { rules, openings })
@@ -94,5 +100,12 @@ impl Files {
         let parsed = self.rules(&tree).await?;
 
         Ok(parsed.as_deref().ok().cloned())
+    }
+}
+
+fn site_data(project: &ProjectId) -> DataSet {
+    DataSet {
+        project: project.clone(),
+        app: AppKind::Site,
     }
 }

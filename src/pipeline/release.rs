@@ -1,8 +1,10 @@
 //! Stores a checked build, and moves the preview to it in the commit that ends the run.
 
 use super::checkpoint::Checkpoint;
-use super::{CheckedBuild, Draft, Pipeline, PipelineError};
+use super::{CheckedBuild, Draft, Pipeline, PipelineError, RunContext};
+use crate::protocol::data::DataSet;
 use crate::protocol::log::{BuildEvent, EventBody, Status, StatusChange};
+use crate::protocol::sites::AppKind;
 use crate::protocol::text::to_json;
 use crate::store::{Effect, NewBuild};
 
@@ -62,6 +64,7 @@ impl Pipeline<'_> {
             EventBody::progress("The preview is ready").into(),
         ];
 
+        effects.extend(self.record_changed_rules(draft).await?);
         effects.push(self.store_build(build, version).await?);
         effects.push(Effect::End(StatusChange::with_reason(
             Status::Succeeded,
@@ -69,6 +72,35 @@ impl Pipeline<'_> {
         )));
 
         Ok(self.context.log.commit_events(events, effects).await?)
+    }
+
+    /// Returns the effect that writes the audit trail's entry, if the draft's data rules differ from
+    /// those of the version that the preview shows.
+    async fn record_changed_rules(
+        &self,
+        draft: &Draft<'_>,
+    ) -> Result<Option<Effect>, PipelineError> {
+        let RunContext {
+            store, files, run, ..
+        } = self.context;
+        let set = DataSet {
+            project: draft.project.id.clone(),
+            app: AppKind::Preview,
+        };
+
+        let mut before = Default::default();
+        if let Some(shown) = store.shown_tree(&set).await? {
+            before = files
+                .rules(&*files.tree(&shown).await?)
+                .await?
+                .unwrap_or_default();
+        }
+        let after = files.rules(&draft.tree).await?.unwrap_or_default();
+
+        let entry = run
+            .actor()
+            .changed_rules(&set.project, set.app, &before, &after);
+        Ok(entry.map(|entry| Effect::Audit(Box::new(entry))))
     }
 
     /// Stores a build's files, and returns the effect that records it as a build of `version`.

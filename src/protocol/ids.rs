@@ -44,6 +44,7 @@ macro_rules! ids {
 }
 
 ids!(UserId "usr", TokenId "tok", InvitationId "inv", KeyId "key", ShareId "shr");
+ids!(SessionId "ses", GroupId "grp", AuditId "aud", MailId "mail");
 ids!(ProjectId "prj", BuildId "bld", DocumentId "doc");
 ids!(RunId "run", WorkerId "wrk", SpoolId "spool");
 ids!(CallId "call", EntryId "ent", QuoteId "quo");

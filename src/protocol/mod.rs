@@ -13,6 +13,7 @@ pub mod ids;
 pub mod log;
 pub mod models;
 pub mod operations;
+pub mod people;
 pub mod projects;
 pub mod runs;
 pub mod sites;

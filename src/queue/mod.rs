@@ -16,7 +16,7 @@ use crate::config::{self, Config};
 use crate::events::Events;
 use crate::protocol::ids::{Micros, QuoteId, RunId};
 use crate::protocol::log::{Status, StatusChange};
-use crate::store::{Caps, Commit, CommitError, Committed, Effect, Fence, Refusal, Store};
+use crate::store::{Actor, Caps, Commit, CommitError, Committed, Effect, Fence, Refusal, Store};
 
 pub use self::admission::RunRequest;
 pub use self::disk::Disk;
@@ -93,12 +93,21 @@ impl Queue {
     /// Approves or declines the quote that a run waits for, which queues the run again.
     pub async fn decide_quote(
         &self,
+        by: Actor,
         run: &RunId,
         quote: Option<QuoteId>,
         approved: bool,
     ) -> Result<(), CommitError> {
         match self
-            .apply(run, Fence::Open, Effect::Decide { quote, approved })
+            .apply(
+                run,
+                Fence::Open,
+                Effect::Decide {
+                    by,
+                    quote,
+                    approved,
+                },
+            )
             .await
         {
             Ok(_) => {

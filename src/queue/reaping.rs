@@ -10,7 +10,8 @@ use crate::protocol::log::StatusChange;
 use crate::store::{CommitError, Effect, Fence, Job};
 
 impl Queue {
-    /// Ends stranded and unauthorized runs as they appear. It never returns.
+    /// Ends stranded and unauthorized runs as they appear, and the rights that have expired. It never
+    /// returns.
     ///
     /// Its polls are also how this node notices database outages, so every node must run it.
     pub async fn keep_reaping(&self) {
@@ -22,6 +23,9 @@ impl Queue {
 
     async fn keep_cancelling_unauthorized(&self) {
         loop {
+            if let Ok(true) = self.store.delete_expired_rights().await {
+                self.bus.announce_revocation();
+            }
             let _ = self.outages.record(self.cancel_unauthorized_runs().await);
             tokio::time::sleep(limits::REVOCATION_INTERVAL).await;
         }

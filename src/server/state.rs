@@ -12,11 +12,13 @@ use super::health::Health;
 use super::http::error::ApiError;
 use super::http::rate_limit::RateLimiter;
 use crate::accounts::Accounts;
+use crate::accounts::oidc::Provider;
 use crate::apps::{self, DataStorage, ParsedRules};
 use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::Events;
 use crate::files::Files;
+use crate::mail::Letters;
 use crate::meter::{Gateway, Models};
 use crate::protocol::data::DataSet;
 use crate::queue::Queue;
@@ -30,6 +32,7 @@ pub struct Server {
     pub events: Events,
     pub queue: Queue,
     pub accounts: Accounts,
+    pub identity_provider: Option<Arc<Provider>>,
     pub files: Files,
     pub models: Models,
     pub bus: Bus,
@@ -49,6 +52,11 @@ pub struct Server {
 }
 
 impl Server {
+    /// Returns the writer of mail, or `None` if this server sends none.
+    pub(super) fn letters(&self) -> Option<Letters<'_>> {
+        Letters::new(&self.config, &self.models.vault)
+    }
+
     /// Returns the rules in force for a data set, or what is wrong with its data.json.
     pub(super) async fn data_rules(&self, set: &DataSet) -> Result<ParsedRules, ApiError> {
         Ok(apps::rules_in_force(&self.store, &self.files, set).await?)

@@ -135,6 +135,23 @@ impl Fixture {
         user.id
     }
 
+    /// Stores a session whose cookie is `secret`.
+    pub async fn add_session(
+        &self,
+        user: &UserId,
+        secret: &str,
+        expires_at: i64,
+    ) -> Result<bool, StoreError> {
+        let session = super::NewSession {
+            hash: Digest::of(secret),
+            method: crate::protocol::team::SignInMethod::Link,
+            client: &super::Client::default(),
+            checked_password: None,
+            expires_at,
+        };
+        self.store.add_session(user, &session).await
+    }
+
     /// Creates a project for the user with this address.
     pub async fn project(&self, email: &str) -> ProjectRow {
         let project = new_project(self.user(email).await, None);
@@ -327,7 +344,8 @@ pub fn actor(user: &UserId) -> Actor {
 
 pub fn new_project(owner: UserId, idempotency: Option<Idempotency>) -> NewProjectRow {
     NewProjectRow {
-        owner,
+        owner: actor(&owner),
+        origin: super::ProjectOrigin::Template,
         name: "App".into(),
         template: "vanilla".into(),
         preview_name: hex::encode(random_bytes::<8>()),

@@ -8,6 +8,7 @@ use crate::agent::{Agent, RunError};
 use crate::config::{self, Config};
 use crate::events::Writer;
 use crate::limits;
+use crate::mail::Letters;
 use crate::pipeline::jobs::publish::Publication;
 use crate::pipeline::{RunContext, jobs};
 use crate::protocol::ids::now_millis;
@@ -39,16 +40,21 @@ pub async fn execute(agent: &Agent, run: &RunRow, log: &Writer) -> Result<(), Co
         Err(_) => RunError::time_limit(config),
     };
 
+    let mut mail = None;
     let effect = match error {
         RunError::Interrupted(error) => return Err(error),
         RunError::Failed(failure) => Effect::End(failure),
         RunError::OutOfMoney(shortfall) => Effect::End(RunError::out_of_money_status(&shortfall)),
         RunError::NeedsApproval(quote) => {
+            let letters = Letters::new(config, context.vault);
+            mail = letters.map(|letters| letters.approval(run, &quote));
             Effect::Wait(quote, config::seconds(config.credits.quote_seconds))
         }
     };
 
-    log.commit(vec![effect]).await
+    let mut effects = vec![effect];
+    effects.extend(mail.map(|mail| Effect::SendMail(Box::new(mail))));
+    log.commit(effects).await
 }
 
 async fn dispatch(

@@ -14,6 +14,7 @@ mod layers;
 mod log;
 mod mirror;
 mod operations;
+mod people;
 mod pipeline;
 mod projects;
 mod providers;

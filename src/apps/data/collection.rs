@@ -11,8 +11,9 @@ use crate::protocol::data::{
     DocumentError, DocumentScope, Fields, ListParams, SYSTEM_FIELDS, document_body,
 };
 use crate::protocol::ids::DocumentId;
+use crate::protocol::operations::AuditAction;
 use crate::protocol::sites::Visitor;
-use crate::store::{Commit, DataWrite, DocumentOperation, Effect, Fence};
+use crate::store::{Actor, Commit, DataWrite, DocumentOperation, Effect, Fence, NewAuditEntry};
 
 /// One collection of a data set, with the rights that a visitor or the owner has in it.
 pub struct OpenCollection<'a> {
@@ -20,8 +21,39 @@ pub struct OpenCollection<'a> {
     pub set: DataSet,
     pub collection: Collection,
     pub rights: CollectionRights,
-    /// False for a stranger, who is not shown members' addresses and has lower limits.
-    pub by_member: bool,
+    pub requester: Requester,
+}
+
+/// Who uses a collection, as far as that matters beyond their rights.
+pub enum Requester {
+    /// The owner, through the API. No rule binds them, so the audit trail records their changes.
+    Owner(Actor),
+    Member,
+    /// A guest whom the owner has invited.
+    InvitedGuest,
+    /// A guest who made their own account, as any stranger could.
+    RegisteredGuest,
+    Stranger,
+}
+
+impl Requester {
+    pub fn of(visitor: &Visitor) -> Self {
+        match (visitor.member, visitor.is_trusted) {
+            (true, _) => Self::Member,
+            (false, true) => Self::InvitedGuest,
+            (false, false) => Self::RegisteredGuest,
+        }
+    }
+
+    /// Returns whether they are shown the addresses of documents' creators.
+    fn is_member(&self) -> bool {
+        matches!(self, Self::Owner(_) | Self::Member)
+    }
+
+    /// Returns whether they have the whole of each limit.
+    fn is_trusted(&self) -> bool {
+        !matches!(self, Self::RegisteredGuest | Self::Stranger)
+    }
 }
 
 /// What an update does with the fields that it does not name.
@@ -45,7 +77,7 @@ impl OpenCollection<'_> {
             query.conditions.push(("_creator".into(), is_theirs));
         }
 
-        let _permit = if self.by_member {
+        let _permit = if self.requester.is_trusted() {
             None
         } else {
             Some(self.storage.stranger_queries().acquire().await)
@@ -76,7 +108,7 @@ impl OpenCollection<'_> {
         body: &[u8],
         creator: Option<Visitor>,
     ) -> Result<Document, DataError> {
-        self.require_write()?;
+        self.require_create()?;
         let fields = parse_fields(body)?;
         document_body(&fields)?;
 
@@ -137,8 +169,10 @@ impl OpenCollection<'_> {
         let row = collections.iter().find(|row| row.name == self.collection);
         let document_count = row.map_or(0, |row| row.documents);
 
-        for _ in 0..=document_count / limits::DELETE_BATCH_ROWS {
-            self.write(DocumentOperation::Clear).await?;
+        // Only the first batch is recorded in the audit trail.
+        self.write(DocumentOperation::Clear).await?;
+        for _ in 0..document_count / limits::DELETE_BATCH_ROWS {
+            self.commit(DocumentOperation::Clear, None).await?;
         }
         Ok(())
     }
@@ -173,12 +207,21 @@ impl OpenCollection<'_> {
 
     /// Fails unless at least some documents may be read.
     pub fn require_read(&self) -> Result<(), DataError> {
-        self.require(&self.rights.read, "read")
+        self.require(self.rights.read != DocumentScope::None, "read")
     }
 
-    /// Fails unless documents may be created.
+    /// Fails unless the requester may make at least some kind of write.
     pub fn require_write(&self) -> Result<(), DataError> {
-        self.require(&self.rights.write, "write to")
+        self.require(self.rights.write != DocumentScope::None, "write to")
+    }
+
+    /// Fails unless documents may be created. For that, the rule `creator` means members.
+    fn require_create(&self) -> Result<(), DataError> {
+        self.require_write()?;
+        self.require(
+            self.rights.write == DocumentScope::All || self.requester.is_member(),
+            "add to",
+        )
     }
 
     /// Fails unless at least some documents may be updated or deleted, which takes both rights.
@@ -187,16 +230,47 @@ impl OpenCollection<'_> {
         self.require_read()
     }
 
-    fn require(&self, reach: &DocumentScope, verb: &'static str) -> Result<(), DataError> {
-        if *reach == DocumentScope::None {
-            let collection = self.collection.clone();
-            return Err(DataError::MembersOnly { verb, collection });
+    fn require(&self, is_allowed: bool, verb: &'static str) -> Result<(), DataError> {
+        if is_allowed {
+            return Ok(());
         }
-        Ok(())
+
+        let collection = self.collection.clone();
+        Err(match self.requester {
+            Requester::Stranger => DataError::SignInRequired { verb, collection },
+            _ => DataError::MembersOnly { verb, collection },
+        })
+    }
+
+    /// Returns the audit trail's entry for a write, if it is the owner's.
+    fn audit_entry(&self, operation: &DocumentOperation) -> Option<NewAuditEntry> {
+        let Requester::Owner(owner) = &self.requester else {
+            return None;
+        };
+
+        let (action, change, id) = match operation {
+            DocumentOperation::Create { .. } => (AuditAction::DataChanged, "create", None),
+            DocumentOperation::Update { id, .. } => (AuditAction::DataChanged, "update", Some(id)),
+            DocumentOperation::Delete { id, .. } => (AuditAction::DataChanged, "delete", Some(id)),
+            DocumentOperation::Clear => (AuditAction::DataEmptied, "delete", None),
+        };
+        let details = json!({
+            "app": self.set.app, "collection": self.collection, "change": change, "document": id,
+        });
+        Some(owner.did(action, &self.set.project).with(details))
     }
 
     /// Commits one write, and returns the document as it then stands, unless it was deleted.
     async fn write(&self, operation: DocumentOperation) -> Result<Option<Document>, DataError> {
+        let entry = self.audit_entry(&operation);
+        self.commit(operation, entry).await
+    }
+
+    async fn commit(
+        &self,
+        operation: DocumentOperation,
+        entry: Option<NewAuditEntry>,
+    ) -> Result<Option<Document>, DataError> {
         let limits = self.storage.limits();
         let write = DataWrite {
             collection: self.collection.clone(),
@@ -204,22 +278,25 @@ impl OpenCollection<'_> {
             rights: self.rights.clone(),
             max_documents: limits.documents,
             max_mb: limits.size_mb,
-            by_member: self.by_member,
+            is_trusted: self.requester.is_trusted(),
         };
+        let mut effects = vec![Effect::WriteData(Box::new(write))];
+        effects.extend(entry.map(|entry| Effect::Audit(Box::new(entry))));
+
         let commit = Commit {
             channel: self.set.channel(),
             fence: Fence::Open,
             events: Vec::new(),
-            effects: vec![Effect::WriteData(Box::new(write))],
+            effects,
         };
 
         let committed = self.storage.events().commit(commit).await?;
         Ok(committed.document.map(|document| self.redact(*document)))
     }
 
-    /// Removes what a stranger may not see of a document.
+    /// Removes what a stranger or a guest may not see of a document.
     fn redact(&self, mut document: Document) -> Document {
-        if !self.by_member {
+        if !self.requester.is_member() {
             document.creator_email = None;
         }
         document

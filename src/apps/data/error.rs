@@ -8,7 +8,12 @@ use crate::store::{CommitError, Refusal, StoreError};
 pub enum DataError {
     #[error("this app's {RULES_FILE} is not valid: {0}")]
     InvalidRules(String),
-    /// The visitor is a stranger, since no rule shuts a member out of a whole collection.
+    #[error("sign in to {verb} {collection}")]
+    SignInRequired {
+        verb: &'static str,
+        collection: Collection,
+    },
+    /// The visitor is a guest, since no rule shuts a member out of a whole collection.
     #[error("only members can {verb} {collection}")]
     MembersOnly {
         verb: &'static str,

@@ -5,7 +5,7 @@ mod error;
 mod storage;
 mod throwaway;
 
-pub use self::collection::{OpenCollection, UpdateMode};
+pub use self::collection::{OpenCollection, Requester, UpdateMode};
 pub use self::error::DataError;
 pub use self::storage::{DataStorage, STRANGER_QUERIES};
 pub use self::throwaway::{ThrowawayData, ThrowawayDataSets, ThrowawayError};

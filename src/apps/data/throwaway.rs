@@ -18,7 +18,9 @@ use crate::events::Events;
 use crate::protocol::data::DataSet;
 use crate::protocol::ids::Digest;
 use crate::protocol::sites::{AppKind, Visitor};
-use crate::store::{CommitError, NewProjectRow, Store, StoreError, Undecided};
+use crate::store::{
+    Actor, CommitError, NewProjectRow, ProjectOrigin, Store, StoreError, Undecided,
+};
 
 const MEMBER_EMAIL: &str = "visitor@example.invalid";
 
@@ -105,7 +107,8 @@ impl BlankDatabase {
         };
 
         let project = NewProjectRow {
-            owner: owner.id.clone(),
+            owner: Actor::without_token(&owner.id),
+            origin: ProjectOrigin::Template,
             name: String::new(),
             template: String::new(),
             preview_name: String::new(),
@@ -128,7 +131,11 @@ impl BlankDatabase {
             },
             member: Visitor {
                 id: owner.id,
+                name: "Visitor".to_owned(),
                 email: owner.email,
+                member: true,
+                roles: Vec::new(),
+                is_trusted: true,
             },
         })
     }

@@ -14,6 +14,7 @@ use crate::accounts::{Accounts, Password};
 use crate::cli::output::{self, exit_code, prompt};
 use crate::cli::paths::Paths;
 use crate::protocol::team::Email;
+use crate::store::AuditActor;
 
 /// Creates the user if needed, and prints a new API token for them.
 pub async fn add_user(paths: &Paths, email: &Email, admin: bool) -> Result<()> {
@@ -32,7 +33,9 @@ pub async fn set_password(paths: &Paths, email: &Email) -> Result<()> {
     let password = Password::new(password).map_err(Error::msg)?;
 
     let found = with_accounts(paths, async |accounts| {
-        Ok(accounts.set_password(email, password).await?)
+        Ok(accounts
+            .set_password(&AuditActor::Operator, email, password)
+            .await?)
     })
     .await?;
     ensure!(found, "there is no such user; `appkiln user add` makes one");

@@ -13,12 +13,14 @@ use tokio::sync::Semaphore;
 use super::data_folder;
 use super::log::{EventLog, open_store};
 use crate::accounts::Accounts;
+use crate::accounts::oidc::Provider;
 use crate::agent::Agent;
 use crate::apps::STRANGER_QUERIES;
 use crate::blob::{Blobs, DiskCache};
 use crate::cli::host_args::Role;
 use crate::config::{Config, Folders, seconds};
 use crate::files::Files;
+use crate::mail::MailSender;
 use crate::meter::{Gateway, Models};
 use crate::protocol::ids::RunId;
 use crate::queue::{Disk, Queue};
@@ -51,6 +53,7 @@ struct Parts<'a> {
     queue: Queue,
     gateway: Gateway,
     signer: Signer,
+    identity_provider: Option<Arc<Provider>>,
     log: EventLog,
 }
 
@@ -67,6 +70,7 @@ impl Node {
         listener: TcpListener,
     ) -> Result<Self> {
         check_builder_mounts(&config, folders)?;
+        let mail = config.mail.as_ref().map(MailSender::new).transpose()?;
         let address = listener.local_addr()?;
 
         // A temporary node on some other port serves no previews.
@@ -82,6 +86,10 @@ impl Node {
             check_model_names(&config, &store).await?;
         }
 
+        if !is_temporary && !config.allows_passwords() {
+            store.end_sessions_without_sso().await?;
+        }
+
         let mut parts = Parts::open(Arc::new(config), folders, role, store)?;
         let setup_link = parts.setup_link().await?;
         let upkeep = parts.upkeep();
@@ -91,6 +99,8 @@ impl Node {
         parts.log.services.spawn(gateway);
         if !is_temporary {
             parts.start_background_tasks(upkeep);
+            parts.start_mail(mail);
+            parts.start_refreshing_groups();
         }
         if role != Role::Api {
             parts.start_worker(is_temporary)?;
@@ -139,6 +149,8 @@ impl<'a> Parts<'a> {
         );
 
         Ok(Self {
+            identity_provider: Provider::new(&config, models.vault.clone(), models.http.clone())
+                .map(Arc::new),
             gateway: Gateway::new(models.clone(), log.events.clone()),
             config,
             folders,
@@ -208,6 +220,28 @@ impl<'a> Parts<'a> {
         });
     }
 
+    /// Starts to send queued mail, if the settings name an SMTP server.
+    fn start_mail(&mut self, sender: Option<MailSender>) {
+        let store = self.store.clone();
+        let vault = self.models.vault.clone();
+
+        if let Some(sender) = sender {
+            self.log
+                .spawn_until_stopped(async move { sender.run(&store, &vault).await });
+        }
+    }
+
+    /// Starts to ask the identity provider for members' groups, if the settings name one.
+    fn start_refreshing_groups(&mut self) {
+        let store = self.store.clone();
+        let bus = self.log.bus.clone();
+
+        if let Some(provider) = self.identity_provider.clone() {
+            self.log
+                .spawn_until_stopped(async move { provider.keep_refreshing(&store, &bus).await });
+        }
+    }
+
     /// Starts the worker, which claims runs from the queue and carries them out.
     fn start_worker(&mut self, is_temporary: bool) -> Result<()> {
         let toolchain = Toolchain::new(
@@ -250,6 +284,7 @@ impl<'a> Parts<'a> {
             events: self.log.events.clone(),
             queue: self.queue.clone(),
             accounts: Accounts::new(self.store.clone()),
+            identity_provider: self.identity_provider.clone(),
             files: self.files.clone(),
             models: self.models.clone(),
             bus: self.log.bus.clone(),

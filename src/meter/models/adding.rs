@@ -11,24 +11,17 @@ use super::{ModelError, Models, new_model};
 use crate::llm::{Endpoint, LlmError};
 use crate::protocol::models::{ModelChange, NewModel, ProviderId};
 use crate::protocol::text::single_line;
-use crate::store::ModelRow;
+use crate::store::{Actor, ModelRow};
 
 /// How much of a provider's list of models an error quotes.
 const LISTED_CHARS: usize = 400;
 
-/// What [`Models::add`] saved.
-pub struct AddedModel {
-    pub id: String,
-    /// The fields that changed, if the server already had the model.
-    pub edited_fields: Option<Vec<&'static str>>,
-}
-
 impl Models {
-    /// Saves a model, if it passes its trial.
+    /// Saves a model, if it passes its trial, and returns its id.
     ///
     /// If the server has a model of that name at that address, only what is given changes. The
     /// default stays as it is, unless this is the server's first model.
-    pub async fn add(&self, new: NewModel) -> Result<AddedModel, ModelError> {
+    pub async fn add(&self, by: &Actor, new: NewModel) -> Result<String, ModelError> {
         let endpoint = self.resolve_new_model(&new).await?;
         let catalog = self.catalog(None).await?;
 
@@ -38,13 +31,13 @@ impl Models {
                 && !self.may_have_stored_twin(row)
         });
         match existing {
-            Some(existing) => self.add_again(existing, new).await,
+            Some(existing) => self.add_again(by, existing, new).await,
             None => {
                 let unchosen = Unchosen {
                     edits: new.edits.is_none(),
                     api: new.api.is_none(),
                 };
-                self.add_new(&catalog, endpoint, unchosen).await
+                self.add_new(by, &catalog, endpoint, unchosen).await
             }
         }
     }
@@ -74,25 +67,25 @@ impl Models {
 
     async fn add_again(
         &self,
+        by: &Actor,
         existing: &ModelRow,
         new: NewModel,
-    ) -> Result<AddedModel, ModelError> {
+    ) -> Result<String, ModelError> {
         self.check_is_stored(&existing.id)?;
         let change = into_change(existing, new);
 
-        self.save_change(existing, &change, Trial::Always).await?;
-        Ok(AddedModel {
-            id: existing.id.clone(),
-            edited_fields: Some(change.edited_fields()),
-        })
+        self.save_change(by, existing, &change, Trial::Always)
+            .await?;
+        Ok(existing.id.clone())
     }
 
     async fn add_new(
         &self,
+        by: &Actor,
         catalog: &Catalog,
         mut endpoint: Endpoint,
         unchosen: Unchosen,
-    ) -> Result<AddedModel, ModelError> {
+    ) -> Result<String, ModelError> {
         try_model(&mut endpoint, unchosen).await?;
 
         let Endpoint { settings, key, .. } = endpoint;
@@ -117,14 +110,11 @@ impl Models {
             [only] => Some(only.as_str()),
             _ => None,
         };
-        if !self.store.add_model(&row, implicit_default).await? {
+        if !self.store.add_model(by, &row, implicit_default).await? {
             return Err(ModelError::ChangedMeanwhile);
         }
 
-        Ok(AddedModel {
-            id: row.id,
-            edited_fields: None,
-        })
+        Ok(row.id)
     }
 
     fn with_provider_defaults(&self, new: &NewModel) -> Result<Endpoint, ModelError> {

@@ -13,7 +13,7 @@ use crate::protocol::models::{
     Edits, Headers, ModelChange, ModelDetails, ModelFacts, ModelSettings, ModelSource, ProviderId,
     WORKSPACE_HEADER,
 };
-use crate::store::ModelRow;
+use crate::store::{Actor, ModelRow};
 
 /// When a change to a model is tried before it is saved.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +70,12 @@ impl Models {
 
     /// Applies all of a change or none of it. A model of the settings file can only be made the
     /// default.
-    pub async fn change(&self, id: &str, change: &ModelChange) -> Result<(), ModelError> {
+    pub async fn change(
+        &self,
+        by: &Actor,
+        id: &str,
+        change: &ModelChange,
+    ) -> Result<(), ModelError> {
         let catalog = self.catalog(None).await?;
         let row = catalog.find(id).ok_or(ModelError::NotFound)?;
 
@@ -85,18 +90,18 @@ impl Models {
 
         if !change.edited_fields().is_empty() {
             self.check_is_stored(id)?;
-            self.save_change(row, change, Trial::IfNeeded).await?;
+            self.save_change(by, row, change, Trial::IfNeeded).await?;
         }
         if becomes_default {
-            self.store.make_default_model(id).await?;
+            self.store.make_default_model(by, id).await?;
         }
 
         Ok(())
     }
 
     /// Removes a stored model with its key. Members' own keys for it go too, which `forget_keys`
-    /// must allow. Returns how many of those there were.
-    pub async fn remove(&self, id: &str, forget_keys: bool) -> Result<i64, ModelError> {
+    /// must allow.
+    pub async fn remove(&self, by: &Actor, id: &str, forget_keys: bool) -> Result<(), ModelError> {
         let catalog = self.catalog(None).await?;
         if catalog.find(id).is_none() {
             return Err(ModelError::NotFound);
@@ -120,13 +125,13 @@ impl Models {
             return Err(ModelError::HasMemberKeys(member_keys));
         }
 
-        self.store.delete_model(id).await?;
-        Ok(member_keys)
+        Ok(self.store.delete_model(by, id).await?)
     }
 
     /// Saves a stored model with a change, if it passes the trial that the change calls for.
     pub(super) async fn save_change(
         &self,
+        by: &Actor,
         old: &ModelRow,
         change: &ModelChange,
         trial: Trial,
@@ -174,7 +179,8 @@ impl Models {
             new.settings = endpoint.settings;
         }
 
-        if !self.store.replace_model(old, &new).await? {
+        let fields = change.edited_fields();
+        if !self.store.replace_model(by, old, &new, &fields).await? {
             return Err(ModelError::ChangedMeanwhile);
         }
         Ok(())

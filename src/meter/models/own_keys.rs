@@ -9,7 +9,7 @@ use crate::llm::Provider;
 use crate::protocol::ids::{KeyId, UserId, now_millis};
 use crate::protocol::models::{ModelSettings, NewModel, is_account_header};
 use crate::protocol::team::{NewKey, OwnKey};
-use crate::store::{KeyRow, ModelRow, StoreError, User};
+use crate::store::{Actor, KeyRow, ModelRow, StoreError, User};
 
 impl Models {
     /// Lists a user's own keys, and says of each whether it can still be used.
@@ -29,7 +29,12 @@ impl Models {
 
     /// Saves a user's key, if a trial call with it succeeds. For a model that the user can already
     /// call, only the key changes.
-    pub async fn add_key(&self, user: &User, new: NewKey) -> Result<OwnKey, ModelError> {
+    pub async fn add_key(
+        &self,
+        by: &Actor,
+        user: &User,
+        new: NewKey,
+    ) -> Result<OwnKey, ModelError> {
         let key = parse_key(&new.api_key)?;
         let account = new.headers.clone();
         // Any other header could pose as someone else to a gateway that trusts this server.
@@ -87,7 +92,7 @@ impl Models {
             sealed_key,
             saved_at: now_millis(),
         };
-        self.store.save_key(&row).await?;
+        self.store.save_key(by, &row).await?;
 
         Ok(OwnKey {
             id: row.id,

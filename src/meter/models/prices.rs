@@ -11,6 +11,7 @@ use crate::protocol::models::{
     ListedPrice, ModelFacts, PriceChange, PriceDownload, PriceList, PriceStatus, PriceUpdate,
 };
 use crate::protocol::text::root_cause;
+use crate::store::Actor;
 use crate::store::StoreError;
 use crate::{fetch, limits};
 
@@ -42,6 +43,7 @@ impl Models {
     /// Downloads a price list, and updates the server's with it.
     pub async fn download_prices(
         &self,
+        by: &Actor,
         request: &PriceDownload,
     ) -> Result<PriceUpdate, ModelError> {
         let unreachable = |error: reqwest::Error| ModelError::PricesUnreachable(root_cause(&error));
@@ -65,7 +67,7 @@ impl Models {
                 "the price list is larger than {megabytes} MiB"
             )));
         };
-        self.update_prices(&body, request.accept_lower).await
+        self.update_prices(by, &body, request.accept_lower).await
     }
 
     /// Updates the price list with a file in LiteLLM's format or in our own. Models that the file
@@ -75,6 +77,7 @@ impl Models {
     /// So a lower price of its is taken only with `accept_lower`.
     pub async fn update_prices(
         &self,
+        by: &Actor,
         file: &[u8],
         accept_lower: bool,
     ) -> Result<PriceUpdate, ModelError> {
@@ -133,7 +136,7 @@ impl Models {
         list.models
             .retain(|name, facts| built_in.find(name) != Some(facts));
         list.updated_at = now_millis().max(present.updated_at + 1);
-        self.store.save_price_list(&list).await?;
+        self.store.save_price_list(by, &list).await?;
 
         Ok(update)
     }

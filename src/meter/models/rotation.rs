@@ -1,10 +1,12 @@
 //! Seals every stored secret anew, after the server's `secret_key` has changed.
 
 use secrecy::ExposeSecret;
+use serde_json::json;
 
 use super::Models;
 use super::keys::{own_key_binding, server_key_binding};
-use crate::store::StoreError;
+use crate::protocol::operations::AuditAction;
+use crate::store::{AuditActor, NewMail, RefreshToken, StoreError};
 use crate::token::WebhookKey;
 
 /// What [`Models::rotate_secrets`] did.
@@ -24,13 +26,15 @@ struct StoredSecret {
 }
 
 impl Models {
-    /// Seals every stored key, git token and webhook secret under the current `secret_key`. It is
+    /// Seals every stored key, token and other secret under the current `secret_key`. It is
     /// safe to do beside a running server, and to repeat.
     pub async fn rotate_secrets(&self) -> Result<Rotation, StoreError> {
         let mut secrets = self.server_key_secrets().await?;
         secrets.extend(self.own_key_secrets().await?);
         secrets.extend(self.git_secrets().await?);
         secrets.extend(self.webhook_secrets().await?);
+        secrets.extend(self.refresh_secrets().await?);
+        secrets.extend(self.mail_secrets().await?);
 
         let mut rotation = Rotation::default();
         for secret in secrets {
@@ -44,6 +48,10 @@ impl Models {
                 rotation.unreadable.push(secret.description);
             }
         }
+
+        let entry = AuditActor::Operator.did(AuditAction::KeyRotated, "secret_key");
+        let details = json!({"sealed": rotation.sealed, "unreadable": rotation.unreadable.len()});
+        self.store.record(entry.with(details)).await?;
 
         Ok(rotation)
     }
@@ -98,6 +106,26 @@ impl Models {
             });
         }
         Ok(secrets)
+    }
+
+    async fn refresh_secrets(&self) -> Result<Vec<StoredSecret>, StoreError> {
+        let tokens = self.store.refresh_tokens().await?;
+        let secrets = tokens.into_iter().map(|token| StoredSecret {
+            binding: Some(RefreshToken::binding(&token.issuer, &token.subject)),
+            description: format!("{} (a user's refresh token for single sign-on)", token.user),
+            sealed: token.sealed_refresh_token,
+        });
+        Ok(secrets.collect())
+    }
+
+    async fn mail_secrets(&self) -> Result<Vec<StoredSecret>, StoreError> {
+        let messages = self.store.unsent_mail().await?;
+        let secrets = messages.into_iter().map(|mail| StoredSecret {
+            binding: Some(NewMail::binding(&mail.id)),
+            description: format!("{} (a message that is not sent yet)", mail.id),
+            sealed: mail.sealed_body,
+        });
+        Ok(secrets.collect())
     }
 
     async fn webhook_secrets(&self) -> Result<Vec<StoredSecret>, StoreError> {

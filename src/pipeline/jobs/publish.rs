@@ -1,10 +1,13 @@
 //! Publishes a version as the project's site.
 
+use serde_json::json;
+
 use super::{build_or_fail, open_version};
 use crate::pipeline::{CheckMode, Pipeline, PipelineError, RunContext, Target};
 use crate::protocol::data::{OPENS_DATA, Opening};
 use crate::protocol::ids::Digest;
 use crate::protocol::log::{EventBody, Status, StatusChange};
+use crate::protocol::operations::AuditAction;
 use crate::protocol::sites::{Audience, SiteEvent};
 use crate::store::{Effect, ProjectRow};
 
@@ -45,10 +48,12 @@ pub async fn run(
     context.files.precompress(&mut build.site.files).await?;
     let mut effects = access_effects(context, &draft.project, &tree, publication).await?;
 
+    let by = context.run.actor();
+
     // The name is claimed last, since a live site keeps its old one until it moves.
     if !context
         .store
-        .claim_site_name(&draft.project.id, name)
+        .claim_site_name(&by, &draft.project.id, name)
         .await?
     {
         let message = format!("The name {name} was taken meanwhile, so the site has not changed.");
@@ -64,6 +69,9 @@ pub async fn run(
         EventBody::Site(published).in_step(&build.step),
         EventBody::progress("The site is published").into(),
     ];
+    let details = json!({"version": version, "name": name, "run": context.run.id});
+    let entry = by.did(AuditAction::SitePublished, &draft.project.id);
+    effects.push(Effect::Audit(Box::new(entry.with(details))));
     effects.push(pipeline.store_build(build, version).await?);
     effects.push(Effect::End(StatusChange::with_reason(
         Status::Succeeded,
@@ -96,11 +104,16 @@ async fn access_effects(
         return Err(PipelineError::failed(OPENS_DATA, message));
     }
 
+    let by = context.run.actor();
     let mut effects = Vec::new();
     if let Some(audience) = audience {
-        effects.push(Effect::SetSiteAudience(project.id.clone(), audience));
+        effects.push(Effect::SetSiteAudience(
+            by.clone(),
+            project.id.clone(),
+            audience,
+        ));
     }
-    effects.push(Effect::SetSiteRules(project.id.clone(), change.rules));
+    effects.push(Effect::SetSiteRules(by, project.id.clone(), change.rules));
 
     Ok(effects)
 }

@@ -38,7 +38,7 @@ pub struct Document {
     pub created_at: i64,
     #[serde(rename = "_updatedAt")]
     pub updated_at: i64,
-    /// The member who created the document, or null if they were not signed in.
+    /// The member or guest who created the document, or null if they were not signed in.
     #[serde(rename = "_creator")]
     pub creator: Option<UserId>,
     /// The creator's email address. It is shown to members only.

@@ -14,4 +14,4 @@ pub use self::event::{DataEvent, DataStreamEvent, DocumentChange};
 pub use self::exact::ExactJson;
 pub use self::query::{Condition, DataQuery, ListParams, SortPosition};
 pub use self::rules::{CollectionRights, DocumentScope, RULES_FILE, Rule, Rules, Who};
-pub use self::site_rules::{OPENS_DATA, Opening, SiteAccess};
+pub use self::site_rules::{Contents, OPENS_DATA, Opening, SiteAccess};

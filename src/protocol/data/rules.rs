@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use super::Collection;
 use crate::protocol::ids::UserId;
+use crate::protocol::sites::Visitor;
 use crate::protocol::text::shorten;
 
 /// The file in a project that holds its rules.
@@ -20,10 +21,12 @@ pub const RULES_FILE: &str = "data.json";
 pub enum Who {
     /// Anyone who may open the app, signed in or not.
     Anyone,
+    /// Anyone who is signed in to the app: members, and its guests.
+    Users,
     /// Any signed-in member who may open the app.
     #[default]
     Members,
-    /// Each member, for the documents that they made.
+    /// Each member or guest, for the documents that they made. For creating, it means members.
     Creator,
 }
 
@@ -53,8 +56,8 @@ pub enum DocumentScope {
 
 /// What someone may do in one collection.
 ///
-/// Creating a document needs any scope for writing. Changing or deleting one needs both scopes to
-/// cover it.
+/// To create a document, a member needs any scope for writing, and others need `All`. Changing or
+/// deleting one needs both scopes to cover it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CollectionRights {
     pub read: DocumentScope,
@@ -81,12 +84,13 @@ impl Rules {
         self.0.get(collection).copied().unwrap_or_default()
     }
 
-    /// Returns what a visitor may do in a collection. `member` is `None` if they are not signed in.
-    pub fn rights(&self, collection: &Collection, member: Option<&UserId>) -> CollectionRights {
-        let reach = |who| match (who, member) {
-            (Who::Anyone, _) | (Who::Members, Some(_)) => DocumentScope::All,
-            (Who::Creator, Some(member)) => DocumentScope::CreatedBy(member.clone()),
-            (_, None) => DocumentScope::None,
+    /// Returns what a visitor may do in a collection. `visitor` is `None` if they are not signed in.
+    pub fn rights(&self, collection: &Collection, visitor: Option<&Visitor>) -> CollectionRights {
+        let reach = |who| match (who, visitor) {
+            (Who::Anyone, _) | (Who::Users, Some(_)) => DocumentScope::All,
+            (Who::Members, Some(visitor)) if visitor.member => DocumentScope::All,
+            (Who::Creator, Some(visitor)) => DocumentScope::CreatedBy(visitor.id.clone()),
+            (Who::Members, Some(_)) | (_, None) => DocumentScope::None,
         };
 
         let Rule { read, write } = self.rule_for(collection);

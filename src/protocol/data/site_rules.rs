@@ -20,6 +20,14 @@ pub struct SiteAccess<'a> {
     pub rules: &'a Rules,
 }
 
+/// What a collection holds.
+#[derive(Clone, Copy)]
+pub struct Contents {
+    pub documents: i64,
+    /// Whether a guest made any of them.
+    pub by_guests: bool,
+}
+
 /// Stored documents that a publication would open to more people.
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Opening {
@@ -42,12 +50,14 @@ pub enum DataOperation {
 }
 
 impl Who {
-    /// Ranks the values by how many people they admit. Each admits everyone whom the lower ones do.
+    /// Ranks the values by how many people they admit. Each admits everyone whom the lower ones do,
+    /// except that `members` keeps a guest from the documents that they made, and `creator` does not.
     fn breadth(self) -> u8 {
         match self {
             Self::Creator => 0,
             Self::Members => 1,
-            Self::Anyone => 2,
+            Self::Users => 2,
+            Self::Anyone => 3,
         }
     }
 
@@ -76,9 +86,30 @@ impl Rule {
             DataOperation::Change => self.read.narrower(self.write),
         }
     }
+
+    /// Returns whether a guest may perform `operation` on a document that they made.
+    fn lets_guest_creator(self, operation: DataOperation) -> bool {
+        self.read != Who::Members
+            && (operation == DataOperation::Read || self.write != Who::Members)
+    }
 }
 
 impl Rules {
+    /// Puts back the rule `members` wherever `creator` has replaced it in a collection. That is for
+    /// a rollback of a collection in which guests made documents, which they would otherwise gain.
+    pub fn keep_guests_out(&mut self, in_force: &Self, collection: &Collection) {
+        let before = in_force.rule_for(collection);
+        let Some(rule) = self.0.get_mut(collection) else {
+            return;
+        };
+
+        if before.read == Who::Members {
+            rule.read = Who::Members;
+        } else if before.write == Who::Members {
+            rule.write = Who::Members;
+        }
+    }
+
     /// Returns the rules in force after a rollback to a version whose rules are `older`. Nobody new
     /// is admitted.
     pub fn after_rollback(&self, older: &Self) -> Self {
@@ -102,21 +133,37 @@ impl Rules {
 }
 
 impl SiteAccess<'_> {
-    /// Returns what a change from this access to `after` would open, in a collection that holds
-    /// `documents` documents.
-    pub fn openings(&self, after: &Self, collection: &Collection, documents: i64) -> Vec<Opening> {
+    /// Returns what a change from this access to `after` would open in a collection.
+    pub fn openings(
+        &self,
+        after: &Self,
+        collection: &Collection,
+        contents: Contents,
+    ) -> Vec<Opening> {
+        let Contents {
+            documents,
+            by_guests,
+        } = contents;
+        let old_rule = self.rules.rule_for(collection);
+        let new_rule = after.rules.rule_for(collection);
+
         let mut openings = Vec::new();
         for operation in [DataOperation::Read, DataOperation::Change] {
-            let from = self.rules.rule_for(collection).who_may(operation);
-            let to = after.rules.rule_for(collection).who_may(operation);
+            let from = old_rule.who_may(operation);
+            let to = new_rule.who_may(operation);
 
             // A wider rule counts even behind a narrow audience, since the audience can be changed
             // at any time.
-            let wider_rule = to.breadth() > from.breadth();
+            let admits_guests = by_guests
+                && new_rule.lets_guest_creator(operation)
+                && !old_rule.lets_guest_creator(operation);
+            let wider_rule = to.breadth() > from.breadth() || admits_guests;
             let wider_audience = match to {
                 Who::Creator => false,
-                Who::Members => after.audience.min(Audience::Members) > self.audience,
-                Who::Anyone => after.audience > self.audience,
+                Who::Members => {
+                    self.audience < Audience::Members && after.audience != self.audience
+                }
+                Who::Users | Who::Anyone => !self.audience.includes(after.audience),
             };
 
             if documents > 0 && (wider_rule || wider_audience) {
@@ -148,6 +195,7 @@ impl fmt::Display for Opening {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let who = match self.to {
             Who::Anyone => "anyone who may open the site",
+            Who::Users => "all members and guests who may open the site",
             Who::Members => "all members who may open the site",
             Who::Creator => "their creators",
         };
@@ -176,8 +224,9 @@ mod tests {
     use super::*;
     use crate::protocol::data::DocumentScope;
     use crate::protocol::ids::UserId;
+    use crate::protocol::sites::Visitor;
 
-    const WORDS: [Who; 3] = [Who::Creator, Who::Members, Who::Anyone];
+    const WORDS: [Who; 4] = [Who::Users, Who::Creator, Who::Members, Who::Anyone];
 
     fn notes() -> Collection {
         Collection::try_from("notes".to_owned()).unwrap()
@@ -191,30 +240,36 @@ mod tests {
         rules.chain([Rules::default()]).collect()
     }
 
-    /// Returns whether a stranger, the creator and another member may read and change a document,
+    /// Returns whether a stranger, the creator, another member and a guest may read and change a document,
     /// as the data routes decide it.
-    fn granted(rules: &Rules) -> Vec<bool> {
-        let creator = UserId::generate();
-        let other = UserId::generate();
+    fn granted(rules: &Rules, by_guests: bool) -> Vec<bool> {
+        let [creator, other, guest] = [!by_guests, true, false].map(|member| Visitor {
+            id: UserId::generate(),
+            email: String::new(),
+            name: String::new(),
+            member,
+            roles: Vec::new(),
+            is_trusted: true,
+        });
         let may = |visitor| {
             let rights = rules.rights(&notes(), visitor);
-            let covers = |reach: &DocumentScope| reach.covers(Some(&creator));
+            let covers = |reach: &DocumentScope| reach.covers(Some(&creator.id));
             [
                 covers(&rights.read),
                 covers(&rights.read) && covers(&rights.write),
             ]
         };
 
-        [None, Some(&creator), Some(&other)]
+        [None, Some(&creator), Some(&other), Some(&guest)]
             .into_iter()
             .flat_map(may)
             .collect()
     }
 
-    fn admits_someone_new(before: &Rules, after: &Rules) -> bool {
-        granted(before)
+    fn admits_someone_new(before: &Rules, after: &Rules, by_guests: bool) -> bool {
+        granted(before, by_guests)
             .into_iter()
-            .zip(granted(after))
+            .zip(granted(after, by_guests))
             .any(|(could, can)| can && !could)
     }
 
@@ -222,15 +277,23 @@ mod tests {
     fn a_rollback_admits_nobody_whom_either_version_keeps_out() {
         for in_force in every_rule() {
             for older in every_rule() {
-                let after = in_force.after_rollback(&older);
+                let mut after = in_force.after_rollback(&older);
                 assert!(
-                    !admits_someone_new(&in_force, &after),
+                    !admits_someone_new(&in_force, &after, false),
                     "{in_force:?} to {older:?}"
                 );
                 assert!(
-                    !admits_someone_new(&older, &after),
+                    !admits_someone_new(&older, &after, false),
                     "{in_force:?} to {older:?}"
                 );
+
+                after.keep_guests_out(&in_force, &notes());
+                for by_guests in [false, true] {
+                    assert!(
+                        !admits_someone_new(&in_force, &after, by_guests),
+                        "{in_force:?} to {older:?}"
+                    );
+                }
             }
         }
     }
@@ -250,17 +313,30 @@ mod tests {
                     rules: &rules,
                 };
 
-                let opens = !before.openings(&after, &notes(), 1).is_empty();
-                assert_eq!(
-                    opens,
-                    admits_someone_new(&in_force, &rules),
-                    "{in_force:?} to {published:?}"
-                );
-                assert!(
-                    !opens || !published.0.is_empty(),
-                    "a version that names no rule opens {in_force:?}"
-                );
-                assert_eq!(before.openings(&after, &notes(), 0), []);
+                for by_guests in [false, true] {
+                    let opens = |documents| {
+                        !before
+                            .openings(
+                                &after,
+                                &notes(),
+                                Contents {
+                                    documents,
+                                    by_guests,
+                                },
+                            )
+                            .is_empty()
+                    };
+                    // A collection that guests wrote to may hold members' documents too.
+                    let admits = [false, by_guests]
+                        .into_iter()
+                        .any(|by_guests| admits_someone_new(&in_force, &rules, by_guests));
+                    assert_eq!(opens(1), admits, "{in_force:?} to {published:?}");
+                    assert!(
+                        !opens(1) || !published.0.is_empty(),
+                        "a version that names no rule opens {in_force:?}"
+                    );
+                    assert!(!opens(0));
+                }
             }
         }
     }

@@ -101,6 +101,18 @@ pub enum DeliveryState {
     Failed,
 }
 
+impl DeliveryState {
+    /// Returns the state of something that is next due at `due_at`, if ever, and whose latest
+    /// attempt ended with `fault`.
+    pub fn of(due_at: Option<i64>, fault: Option<&str>) -> Self {
+        match (due_at, fault) {
+            (Some(_), _) => Self::Pending,
+            (None, None) => Self::Delivered,
+            (None, Some(_)) => Self::Failed,
+        }
+    }
+}
+
 impl WebhookEvent {
     /// The events that a webhook can subscribe to.
     pub const RUN_EVENTS: [Self; 4] = [

@@ -70,6 +70,8 @@ pub struct Run {
     pub source_version: Option<i64>,
     pub name: String,
     pub project_id: Option<ProjectId>,
+    /// The email address of the member who started it. Null for the holder of a share link.
+    pub author: Option<String>,
     pub status: Status,
     /// A stable code that says why the run has its status.
     pub reason: Option<String>,

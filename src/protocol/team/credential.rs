@@ -19,11 +19,15 @@ pub enum TokenScope {
 
 /// A request to create an API token.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewToken {
     pub name: String,
     #[serde(default)]
     pub scope: TokenScope,
+    /// When the token is to expire, in Unix milliseconds. A token never outlives the one that it is
+    /// created with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<i64>,
 }
 
 /// An API token.
@@ -34,6 +38,8 @@ pub struct ApiToken {
     pub name: String,
     pub scope: TokenScope,
     pub created_at: i64,
+    /// When it expires, which has the same effects as revoking it. Null if it does not.
+    pub expires_at: Option<i64>,
     /// The token that was used to create this one, given in lists. Revoking that token revokes this
     /// one too.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -11,7 +11,10 @@ pub use self::access::{Access, RunChange, Share, Subject, Visibility};
 pub use self::credential::{ApiToken, NewKey, NewToken, OwnKey, TokenScope};
 pub use self::email::Email;
 pub use self::member::{
-    Invitation, InvitationToken, Join, Member, MemberChange, NewInvitation, Transfer, Transferred,
+    Invitation, InvitationToken, Join, Member, MemberChange, NewInvitation, ResetRequest, Transfer,
+    Transferred,
 };
 pub use self::quota::{Quota, StorageUse};
-pub use self::session::{Account, PasswordChange, Session, Setup, SignIn};
+pub use self::session::{
+    Account, AccountChange, ActiveSession, PasswordChange, Session, Setup, SignIn, SignInMethod,
+};

@@ -10,6 +10,7 @@ mod git;
 mod models;
 mod openapi;
 mod operations;
+mod people;
 mod projects;
 mod runs;
 mod sites;
@@ -40,6 +41,7 @@ fn feature_routers() -> ApiRouter {
         .merge(git::router())
         .merge(models::router())
         .merge(operations::router())
+        .merge(people::router())
         .merge(projects::router())
         .merge(runs::router())
         .merge(sites::router())

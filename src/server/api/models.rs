@@ -12,7 +12,6 @@ use super::common::paging::single_page;
 use crate::llm::PROVIDERS;
 use crate::protocol::api::Page;
 use crate::protocol::billing::{BUILT_IN_BUILDER, OutsideBuilder};
-use crate::protocol::ids::UserId;
 use crate::protocol::models::{KnownProvider, Model, ModelChange, ModelDetails, NewModel};
 use crate::protocol::text::single_line;
 use crate::server::auth::caller::{Admin, Caller};
@@ -65,16 +64,15 @@ pub async fn add_model(
     Admin(admin): Admin,
     JsonBody(body): JsonBody<NewModel>,
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
-    server.rates.take(RateScope::KeyChanges, &admin.id).await?;
+    server
+        .rates
+        .take(RateScope::KeyChanges, &admin.user.id)
+        .await?;
 
-    let added = server.models.add(body).await?;
-    match &added.edited_fields {
-        Some(fields) => log_edit(&added.id, fields, &admin.id),
-        None => tracing::info!(security = "model_added", model = added.id, by = %admin.id),
-    }
+    let id = server.models.add(&admin.actor(), body).await?;
 
-    let models = server.models.list(&admin.id).await?;
-    let Some(model) = models.into_iter().find(|model| model.id == added.id) else {
+    let models = server.models.list(&admin.user.id).await?;
+    let Some(model) = models.into_iter().find(|model| model.id == id) else {
         return Err(ApiError::not_found("model"));
     };
     Ok((StatusCode::CREATED, Json(model)))
@@ -91,7 +89,7 @@ pub async fn get_model(
     Admin(admin): Admin,
     Path(id): Path<String>,
 ) -> Result<Json<ModelDetails>, ApiError> {
-    Ok(Json(server.models.details(&admin.id, &id).await?))
+    Ok(Json(server.models.details(&admin.user.id, &id).await?))
 }
 
 /// Edit a model, give it a new key, or make it the default. For administrators.
@@ -110,17 +108,15 @@ pub async fn change_model(
     JsonBody(change): JsonBody<ModelChange>,
 ) -> Result<Json<ModelDetails>, ApiError> {
     if change.may_call_provider() {
-        server.rates.take(RateScope::KeyChanges, &admin.id).await?;
+        server
+            .rates
+            .take(RateScope::KeyChanges, &admin.user.id)
+            .await?;
     }
 
-    server.models.change(&id, &change).await?;
+    server.models.change(&admin.actor(), &id, &change).await?;
 
-    log_edit(&id, &change.edited_fields(), &admin.id);
-    if change.default == Some(true) {
-        tracing::info!(security = "default_model_changed", model = id, by = %admin.id);
-    }
-
-    Ok(Json(server.models.details(&admin.id, &id).await?))
+    Ok(Json(server.models.details(&admin.user.id, &id).await?))
 }
 
 /// Remove a model and its key. Runs that still need it fail. For administrators.
@@ -137,8 +133,10 @@ pub async fn remove_model(
 ) -> Result<StatusCode, ApiError> {
     let forget_keys = params.forget_keys.unwrap_or(false);
 
-    let member_keys = server.models.remove(&id, forget_keys).await?;
-    tracing::info!(security = "model_removed", model = id, member_keys, by = %admin.id);
+    server
+        .models
+        .remove(&admin.actor(), &id, forget_keys)
+        .await?;
 
     Ok(StatusCode::NO_CONTENT)
 }
@@ -200,12 +198,4 @@ pub fn parse_builder(server: &Server, id: Option<String>) -> Result<Option<Strin
             .hint(format!("The builders are: {}.", known.join(", ")))
             .field("builder"),
     )
-}
-
-/// Writes the names of the changed fields to the security log, and never their values.
-fn log_edit(model: &str, fields: &[&str], admin: &UserId) {
-    if !fields.is_empty() {
-        let changed = fields.join(",");
-        tracing::info!(security = "model_changed", model, changed, by = %admin);
-    }
 }

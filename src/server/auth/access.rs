@@ -9,12 +9,11 @@ use super::caller::{Caller, Credential, Identity, Viewer};
 use crate::bus::Bus;
 use crate::files::Tree;
 use crate::limits;
-use crate::protocol::ids::{Digest, ProjectId, RunId, UserId};
-use crate::protocol::sites::Audience;
-use crate::protocol::team::{Access, Subject, TokenScope, Visibility};
+use crate::protocol::ids::{Digest, ProjectId, RunId};
+use crate::protocol::team::{Access, Subject, TokenScope};
 use crate::server::http::error::ApiError;
 use crate::server::state::Server;
-use crate::store::{AppRow, CommitError, ProjectRow, RunRow, Store, StoreError};
+use crate::store::{CommitError, ProjectRow, RunRow, Store, StoreError};
 use crate::token::Holder;
 
 /// A signed token names a share link's holder with this, and then the link's hash.
@@ -30,32 +29,21 @@ pub struct VisibleRun {
 
 impl Identity {
     /// Returns their right to a project, or `None` if they may not see it.
-    pub fn access(&self, project: &ProjectRow) -> Option<Access> {
-        self.access_to(&project.id, &project.owner, project.visibility)
-    }
-
-    fn access_to(
+    pub async fn access(
         &self,
-        project: &ProjectId,
-        owner: &UserId,
-        visibility: Visibility,
-    ) -> Option<Access> {
+        store: &Store,
+        project: &ProjectRow,
+    ) -> Result<Option<Access>, StoreError> {
         match self {
-            Self::Member(user, _) if user.id == *owner => Some(Access::Owner),
-            Self::Member(..) => visibility.granted_access(),
-            Self::Guest(Subject::Project(shared)) if shared == project => Some(Access::View),
-            Self::Guest(_) => None,
-        }
-    }
-
-    /// Returns whether they may have a pass for an app with this audience. A share link counts only
-    /// for the audience `project`.
-    pub fn may_enter(&self, app: &AppRow, audience: Audience) -> bool {
-        match audience {
-            Audience::Project => self
-                .access_to(&app.set.project, &app.owner, app.visibility)
-                .is_some(),
-            Audience::Members | Audience::Public => matches!(self, Self::Member(..)),
+            Self::Member(user, _) => {
+                store
+                    .member_access(&user.id, &project.id, &project.owner, project.visibility)
+                    .await
+            }
+            Self::ShareLink(Subject::Project(shared)) if *shared == project.id => {
+                Ok(Some(Access::View))
+            }
+            Self::ShareLink(_) => Ok(None),
         }
     }
 
@@ -68,19 +56,20 @@ impl Identity {
         store: &Store,
         run: RunRow,
     ) -> Result<Option<VisibleRun>, StoreError> {
-        let project = match &run.project {
-            Some(id) => store.project(id).await?,
-            None => None,
-        };
-        let through_project = project.and_then(|project| self.access(&project));
+        let mut through_project = None;
+        if let Some(id) = &run.project
+            && let Some(project) = store.project(id).await?
+        {
+            through_project = self.access(store, &project).await?;
+        }
 
         let direct = match self {
             Self::Member(user, _) if user.id == run.user && run.project.is_none() => {
                 Some(Access::Owner)
             }
             Self::Member(..) => run.visibility.granted_access(),
-            Self::Guest(Subject::Run(shared)) if *shared == run.id => Some(Access::View),
-            Self::Guest(_) => None,
+            Self::ShareLink(Subject::Run(shared)) if *shared == run.id => Some(Access::View),
+            Self::ShareLink(_) => None,
         };
 
         Ok(through_project.max(direct).map(|access| VisibleRun {
@@ -106,10 +95,21 @@ impl Identity {
 impl Viewer {
     /// Returns a project that the viewer may see, or a 404.
     pub async fn project(&self, server: &Server, id: &ProjectId) -> Result<ProjectRow, ApiError> {
-        match server.store.project(id).await? {
-            Some(project) if self.identity.access(&project).is_some() => Ok(project),
-            _ => Err(ApiError::not_found("project")),
+        let (project, _) = self.project_with_access(server, id).await?;
+        Ok(project)
+    }
+
+    async fn project_with_access(
+        &self,
+        server: &Server,
+        id: &ProjectId,
+    ) -> Result<(ProjectRow, Access), ApiError> {
+        if let Some(project) = server.store.project(id).await?
+            && let Some(access) = self.identity.access(&server.store, &project).await?
+        {
+            return Ok((project, access));
         }
+        Err(ApiError::not_found("project"))
     }
 
     /// Returns a run that the viewer may see, or a 404.
@@ -160,9 +160,8 @@ impl Caller {
         id: &ProjectId,
         needed: Access,
     ) -> Result<ProjectRow, ApiError> {
-        let viewer = self.viewer();
-        let project = viewer.project(server, id).await?;
-        require_access(viewer.identity.access(&project), needed, "project")?;
+        let (project, access) = self.viewer().project_with_access(server, id).await?;
+        require_access(access, needed, "project")?;
 
         Ok(project)
     }
@@ -175,14 +174,14 @@ impl Caller {
         needed: Access,
     ) -> Result<RunRow, ApiError> {
         let visible = self.viewer().run(server, id).await?;
-        require_access(Some(visible.access), needed, "run")?;
+        require_access(visible.access, needed, "run")?;
 
         Ok(visible.run)
     }
 }
 
-fn require_access(granted: Option<Access>, needed: Access, resource: &str) -> Result<(), ApiError> {
-    if granted >= Some(needed) {
+fn require_access(granted: Access, needed: Access, resource: &str) -> Result<(), ApiError> {
+    if granted >= needed {
         return Ok(());
     }
     if needed == Access::Owner {
@@ -234,7 +233,7 @@ pub async fn has_lost_access(
             .subject_of_share(&Digest::from_stored(hash.to_owned()))
             .await?
         {
-            Some(subject) => Identity::Guest(subject),
+            Some(subject) => Identity::ShareLink(subject),
             None => return Ok(true),
         }
     } else {

@@ -32,7 +32,7 @@ pub struct Caller {
 }
 
 /// A caller who is an administrator.
-pub struct Admin(pub User);
+pub struct Admin(pub Caller);
 
 /// A member whose token may be limited to mirroring.
 pub struct MirrorCaller {
@@ -56,7 +56,7 @@ pub struct Viewer {
 pub enum Identity {
     Member(User, TokenScope),
     /// The holder of a share link to this project or run.
-    Guest(Subject),
+    ShareLink(Subject),
 }
 
 /// The secret that a request came with. A stream keeps it, to check again that it is still valid.
@@ -107,13 +107,13 @@ impl Credential {
                 let user = accounts.session_user(secret).await?;
                 Ok(user.map(|user| Identity::Member(user, TokenScope::All)))
             }
-            Self::Share(token) => Ok(accounts.open_share(token).await?.map(Identity::Guest)),
+            Self::Share(token) => Ok(accounts.open_share(token).await?.map(Identity::ShareLink)),
         }
     }
 }
 
 impl Caller {
-    /// Returns the caller as the maker of a run, a token or a link.
+    /// Returns the caller as the one who makes or changes something.
     pub fn actor(&self) -> Actor {
         self.credential.actor(&self.user)
     }
@@ -132,7 +132,7 @@ impl Viewer {
     pub fn user(&self) -> Option<&User> {
         match &self.identity {
             Identity::Member(user, _) => Some(user),
-            Identity::Guest(_) => None,
+            Identity::ShareLink(_) => None,
         }
     }
 
@@ -207,12 +207,12 @@ impl FromRequestParts<Arc<Server>> for Admin {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        let Caller { user, .. } = Caller::from_request_parts(parts, server).await?;
-        if !user.admin {
+        let caller = Caller::from_request_parts(parts, server).await?;
+        if !caller.user.admin {
             return Err(ApiError::forbidden("only an administrator can do this"));
         }
 
-        Ok(Self(user))
+        Ok(Self(caller))
     }
 }
 

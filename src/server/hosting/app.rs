@@ -41,10 +41,10 @@ pub trait HostedApp: Send + Sync {
     /// Answers with the file at `path` within the app, if the visitor may have it.
     async fn serve_file(&self, path: &str, request: &Parts) -> Result<Response, ApiError>;
 
-    /// Answers one of the steps by which a visitor signs in.
+    /// Answers one of the steps by which a visitor signs in or out.
     async fn sign_in(&self, route: SignInRoute, request: &Parts) -> Result<Response, ApiError>;
 
-    /// Returns the member who is visiting, or `None` for a stranger whom the app lets in.
+    /// Returns the member or guest who is visiting, or `None` for a stranger whom the app lets in.
     async fn visitor(&self) -> Result<Option<Visitor>, ApiError>;
 
     /// Returns what the visitor may do with the app's data.
@@ -55,7 +55,7 @@ pub trait HostedApp: Send + Sync {
     async fn recheck_data_permissions(&self) -> Option<DataPermissions>;
 
     /// Counts a write against the rate limits.
-    async fn count_write(&self, member: Option<&Visitor>) -> Result<(), ApiError>;
+    async fn count_write(&self, visitor: Option<&Visitor>) -> Result<(), ApiError>;
 
     /// Returns the bus that hints when a right may have been taken away.
     fn bus(&self) -> &Bus;

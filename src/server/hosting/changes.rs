@@ -64,8 +64,7 @@ pub async fn respond(
 ) -> Result<Response, ApiError> {
     let storage = &permissions.storage;
     let channel = permissions.set.channel();
-    if permissions.member.is_none()
-        && storage.events().reader_count(&channel) >= limits::DATA_READERS
+    if !permissions.is_trusted() && storage.events().reader_count(&channel) >= limits::DATA_READERS
     {
         return Err(too_many_readers());
     }

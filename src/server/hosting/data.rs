@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Body;
+use axum::http::Method;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 
 use super::app::HostedApp;
 use super::changes;
+use super::headers::require_same_origin;
 use crate::limits;
 use crate::protocol::data::Collection;
 use crate::protocol::ids::DocumentId;
@@ -40,9 +41,11 @@ pub async fn respond(
     let wants_stream = is_read && id.is_none() && accepts(headers, "text/event-stream");
     if wants_stream && name.is_empty() {
         if !permissions.may_read_anything() {
-            return Err(ApiError::app_sign_in_required(
-                "only members can read this app's data",
-            ));
+            let message = "only members can read this app's data";
+            return Err(match permissions.visitor {
+                Some(_) => ApiError::forbidden(message),
+                None => ApiError::app_sign_in_required(message),
+            });
         }
         return changes::respond(app, &permissions, None, request).await;
     }
@@ -51,7 +54,7 @@ pub async fn respond(
     let collection = permissions.open(name.clone());
     if !is_read {
         collection.require_write()?;
-        app.count_write(permissions.member.as_ref()).await?;
+        app.count_write(permissions.visitor.as_ref()).await?;
     }
 
     match (id, &request.method) {
@@ -65,7 +68,7 @@ pub async fn respond(
         }
         (None, &Method::POST) => {
             collection
-                .handle_create(&body, permissions.member.clone())
+                .handle_create(&body, permissions.visitor.clone())
                 .await
         }
         (None, _) => Err(ApiError::wrong_method().header("allow", "GET, HEAD, POST")),
@@ -77,22 +80,4 @@ pub async fn respond(
             Err(ApiError::wrong_method().header("allow", "GET, HEAD, PUT, PATCH, DELETE"))
         }
     }
-}
-
-/// Refuses a write that a page of another origin sent.
-///
-/// Apps are each other's siblings, so SameSite protects nothing. A browser names the origin of
-/// every write, while a script need not.
-fn require_same_origin(headers: &HeaderMap, origin: &str) -> Result<(), ApiError> {
-    let is_absent_or =
-        |name: &str, expected: &str| headers.get(name).is_none_or(|value| value == expected);
-    if is_absent_or("origin", origin) && is_absent_or("sec-fetch-site", "same-origin") {
-        return Ok(());
-    }
-
-    Err(ApiError::new(
-        StatusCode::FORBIDDEN,
-        "wrong_origin",
-        "only an app's own pages can write to its data",
-    ))
 }

@@ -83,7 +83,8 @@ impl From<DataError> for ApiError {
     fn from(error: DataError) -> Self {
         match error {
             DataError::InvalidRules(_) => Self::new(StatusCode::CONFLICT, "bad_rules", error),
-            DataError::MembersOnly { .. } => Self::app_sign_in_required(error),
+            DataError::SignInRequired { .. } => Self::app_sign_in_required(error),
+            DataError::MembersOnly { .. } => Self::forbidden(error),
             DataError::InvalidField { field, message } => Self::invalid(message).field(field),
             DataError::VersionRequired => {
                 Self::new(StatusCode::PRECONDITION_REQUIRED, "version_required", error).hint(

@@ -1,8 +1,9 @@
 //! The headers that keep an app's responses from other sites and from shared caches.
 
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 
 use crate::config::Config;
+use crate::server::http::error::ApiError;
 
 /// Returns the content security policy that lets only the web app frame an app.
 pub fn framing(config: &Config) -> HeaderValue {
@@ -43,4 +44,22 @@ pub fn mark_private(headers: &mut HeaderMap, default_caching: &str) {
         "cross-origin-resource-policy",
         HeaderValue::from_static("same-origin"),
     );
+}
+
+/// Refuses a write that a page of another origin sent.
+///
+/// Apps are each other's siblings, so SameSite protects nothing. A browser names the origin of
+/// every write, while a script need not.
+pub fn require_same_origin(headers: &HeaderMap, origin: &str) -> Result<(), ApiError> {
+    let is_absent_or =
+        |name: &str, expected: &str| headers.get(name).is_none_or(|value| value == expected);
+    if is_absent_or("origin", origin) && is_absent_or("sec-fetch-site", "same-origin") {
+        return Ok(());
+    }
+
+    Err(ApiError::new(
+        StatusCode::FORBIDDEN,
+        "wrong_origin",
+        "only an app's own pages can write to it",
+    ))
 }

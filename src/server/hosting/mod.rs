@@ -18,7 +18,7 @@ mod path;
 mod router;
 mod under_test;
 
-pub use self::deployed::{ANY_BROWSER, AppHost, audience, serve};
+pub use self::deployed::{ANY_BROWSER, AppHost, serve};
 pub use self::headers::framing;
-pub use self::path::{ENTER_PATH, LINK_PATH};
+pub use self::path::{ENTER_PATH, LINK_PATH, SIGN_IN_PATH};
 pub use self::under_test::CheckServer;

@@ -10,6 +10,8 @@ use crate::protocol::projects::{PathError, ProjectPath};
 const VISITOR_PATH: &str = "_auth/visitor";
 /// The path that starts a sign-in.
 pub const SIGN_IN_PATH: &str = "_auth/sign-in";
+/// The path that signs a visitor out.
+pub const SIGN_OUT_PATH: &str = "_auth/sign-out";
 /// The path that the product sends a browser back to, with its ticket.
 pub const ENTER_PATH: &str = "_auth/enter";
 /// The path of a preview link.
@@ -26,12 +28,13 @@ pub enum Route<'a> {
     File,
 }
 
-/// The routes by which a visitor signs in to an app.
+/// The routes by which a visitor signs in to an app, and out of it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SignInRoute {
     Start,
     RedeemTicket,
     FollowLink,
+    SignOut,
 }
 
 impl<'a> Route<'a> {
@@ -40,6 +43,7 @@ impl<'a> Route<'a> {
         match path {
             VISITOR_PATH => Self::Visitor,
             SIGN_IN_PATH => Self::SignIn(SignInRoute::Start),
+            SIGN_OUT_PATH => Self::SignIn(SignInRoute::SignOut),
             ENTER_PATH => Self::SignIn(SignInRoute::RedeemTicket),
             LINK_PATH => Self::SignIn(SignInRoute::FollowLink),
             _ => match split_first(path) {

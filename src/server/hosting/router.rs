@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use super::app::{AppFinder, Lookup};
-use super::path::{self, Route};
+use super::path::{self, Route, SignInRoute};
 use super::{data, headers};
 use crate::config::Config;
 use crate::server::http::error::ApiError;
@@ -30,10 +30,15 @@ pub async fn respond(
     };
     let is_api = route != Route::File;
     let is_read = matches!(request.method, Method::GET | Method::HEAD);
+    let is_allowed_write = match route {
+        Route::Data(_) => true,
+        Route::SignIn(SignInRoute::SignOut) => request.method == Method::POST,
+        _ => false,
+    };
 
     let mut response = if is_api && config.is_path_mode() {
         ApiError::path_mode(StatusCode::FORBIDDEN).into_response()
-    } else if !is_read && !matches!(route, Route::Data(_)) {
+    } else if !is_read && !is_allowed_write {
         let allow = [(header::ALLOW, "GET, HEAD")];
         (StatusCode::METHOD_NOT_ALLOWED, allow).into_response()
     } else if let Some(path) = &path {

@@ -17,6 +17,10 @@ use crate::protocol::ids::Digest;
 pub const SESSION: CookieSpec = CookieSpec::new("appkiln", limits::SESSION_TTL);
 /// Ties GitHub's callback to the browser that began the sign-in.
 pub const GITHUB: CookieSpec = CookieSpec::new("appkiln-github", Duration::from_secs(600));
+/// Ties the identity provider's callback to the browser that began the sign-in.
+pub const SSO: CookieSpec = CookieSpec::new("appkiln-sso", Duration::from_secs(1800));
+/// A guest's session, with one cookie for each project. Only the handoff reads it.
+pub const GUEST: CookieSpec = CookieSpec::new("appkiln-guest", limits::PASS_TTL);
 /// The series of share links that a browser has opened. Only the handoff reads them, since a
 /// redirect can carry no header.
 pub const SHARE: CookieSpec = CookieSpec::new("appkiln-share", Duration::from_secs(24 * 3600));
@@ -27,7 +31,7 @@ pub const PASS: CookieSpec = CookieSpec::new("appkiln-pass", limits::PASS_TTL);
 pub const STATE: CookieSpec = CookieSpec::new("appkiln-state", Duration::from_secs(3600));
 
 /// A `Set-Cookie` header.
-type SetCookie = (HeaderName, String);
+pub type SetCookie = (HeaderName, String);
 
 /// The name and the attributes of one kind of cookie.
 #[derive(Clone, Copy)]
@@ -56,19 +60,19 @@ impl CookieSpec {
     }
 
     /// Returns the cookie's value in a request.
-    ///
-    /// Over plain HTTP a sibling host can plant a second cookie of the same name. Neither is
-    /// believed then.
     pub fn read(self, config: &Config, headers: &HeaderMap) -> Option<String> {
-        let name = self.full_name(config);
-        let matching: Vec<_> = request_cookies(headers)
-            .filter(|cookie| cookie.name() == name)
-            .collect();
+        read_named(headers, &self.full_name(config))
+    }
 
-        match matching.as_slice() {
-            [only] => Some(only.value().to_owned()),
-            _ => None,
-        }
+    /// Returns the value of the cookie of this kind that is for `key`.
+    pub fn read_for(self, config: &Config, key: &str, headers: &HeaderMap) -> Option<String> {
+        read_named(headers, &format!("{}.{key}", self.full_name(config)))
+    }
+
+    /// Returns the header that sets the cookie of this kind that is for `key`.
+    pub fn set_for(self, config: &Config, key: &str, value: String) -> SetCookie {
+        let name = format!("{}.{key}", self.full_name(config));
+        self.set_named(config, name, Some(value))
     }
 
     /// Returns the header that sets the cookie or, given no value, deletes it.
@@ -144,6 +148,21 @@ impl CookieSpec {
         let suffix = if self.is_framed { "-framed" } else { "" };
 
         format!("{prefix}{}{suffix}", self.name)
+    }
+}
+
+/// Returns the value of a request's cookie.
+///
+/// Over plain HTTP a sibling host can plant a second cookie of the same name. Neither is believed
+/// then.
+fn read_named(headers: &HeaderMap, name: &str) -> Option<String> {
+    let matching: Vec<_> = request_cookies(headers)
+        .filter(|cookie| cookie.name() == name)
+        .collect();
+
+    match matching.as_slice() {
+        [only] => Some(only.value().to_owned()),
+        _ => None,
     }
 }
 

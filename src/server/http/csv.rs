@@ -1,5 +1,7 @@
 //! Writes CSV in which no text can be a spreadsheet formula.
 
+use chrono::{DateTime, SecondsFormat};
+
 /// Excel reads a file as UTF-8 only if it starts with this.
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 pub const CONTENT_TYPE: &str = "text/csv; charset=utf-8";
@@ -31,4 +33,11 @@ pub fn cell(text: &str) -> String {
     }
 
     format!("\"{escaped}\"")
+}
+
+/// Writes a time in Unix milliseconds as a cell, in UTC.
+pub fn time(millis: i64) -> String {
+    DateTime::from_timestamp_millis(millis)
+        .unwrap_or_default()
+        .to_rfc3339_opts(SecondsFormat::Secs, true)
 }

@@ -28,6 +28,11 @@ pub enum RateScope {
     Github,
     SignIns,
     FailedSignIns,
+    Sso,
+    Registrations,
+    AppRegistrations,
+    Invitations,
+    MailedLinks,
     AppRequests,
     VisitorRequests,
     AppWrites,
@@ -48,6 +53,10 @@ const MINUTE: Period = Period {
 const QUARTER_HOUR: Period = Period {
     name: "15_minutes",
     length: Duration::from_secs(15 * 60),
+};
+const HOUR: Period = Period {
+    name: "hour",
+    length: Duration::from_secs(3600),
 };
 const DAY: Period = Period {
     name: "day",
@@ -76,6 +85,11 @@ impl RateScope {
             Self::Github => "github",
             Self::SignIns => "sign_ins",
             Self::FailedSignIns => "failed_sign_ins",
+            Self::Sso => "sso",
+            Self::Registrations => "registrations",
+            Self::AppRegistrations => "app_registrations",
+            Self::Invitations => "invitations",
+            Self::MailedLinks => "mailed_links",
             Self::AppRequests => "requests",
             Self::VisitorRequests => "visitor_requests",
             Self::AppWrites => "writes",
@@ -113,6 +127,11 @@ impl RateScope {
             ],
             Self::SignIns => &[(limits.sign_ins_per_minute, MINUTE)],
             Self::FailedSignIns => &[(limits.failed_sign_ins_per_15_minutes, QUARTER_HOUR)],
+            Self::Sso => &[(limits.sso_per_minute, MINUTE)],
+            Self::Registrations => &[(limits.registrations_per_hour, HOUR)],
+            Self::AppRegistrations => &[(limits.app_registrations_per_hour, HOUR)],
+            Self::Invitations => &[(limits.invitations_per_hour, HOUR)],
+            Self::MailedLinks => &[(limits.mailed_links_per_hour, HOUR)],
             Self::AppRequests => &[(preview.requests_per_minute, MINUTE)],
             Self::VisitorRequests => &[(preview.visitor_requests_per_minute, MINUTE)],
             Self::AppWrites => &[(data.writes_per_minute, MINUTE)],

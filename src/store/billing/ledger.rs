@@ -3,13 +3,15 @@
 //! A balance changes only in the transaction that writes the entry which explains the change.
 
 use chrono::{DateTime, Datelike, NaiveTime};
+use serde_json::json;
 use sqlx::{AnyConnection, FromRow};
 
 use crate::protocol::billing::EntryKind;
 use crate::protocol::ids::{CallId, ChannelId, Digest, EntryId, Micros, UserId};
 use crate::protocol::log::{Tokens, Usage, UsageSource};
+use crate::protocol::operations::AuditAction;
 use crate::store::db::columns::Flag;
-use crate::store::{CommitError, Idempotency, Payer, Refusal, Store, StoreError};
+use crate::store::{Actor, CommitError, Idempotency, Payer, Refusal, Store, StoreError};
 
 /// A user's money.
 #[derive(FromRow)]
@@ -279,7 +281,7 @@ impl Store {
     /// request changes nothing more.
     pub async fn grant_credit(
         &self,
-        by: &UserId,
+        by: &Actor,
         user: &UserId,
         amount: Micros,
         note: Option<String>,
@@ -291,7 +293,7 @@ impl Store {
             let earlier: Option<Digest> = sqlx::query_scalar(
                 "SELECT request_hash FROM ledger WHERE granted_by = $1 AND idempotency_key = $2",
             )
-            .bind(by)
+            .bind(&by.user)
             .bind(key)
             .fetch_optional(&mut *transaction)
             .await?;
@@ -318,12 +320,18 @@ impl Store {
         .bind(now)
         .bind(user)
         .bind(amount)
-        .bind(by)
-        .bind(note)
+        .bind(&by.user)
+        .bind(&note)
         .bind(idempotency.map(|given| &given.key))
         .bind(idempotency.map(|given| &given.request))
         .execute(&mut *transaction)
         .await?;
+
+        let entry = by.did(AuditAction::BudgetCreditsGranted, user);
+        entry
+            .with(json!({"micros": amount, "note": note}))
+            .write(&mut *transaction)
+            .await?;
 
         Ok(transaction.commit().await?)
     }
@@ -331,14 +339,23 @@ impl Store {
     /// Sets a user's own monthly budget. With `None`, the server's default applies.
     pub async fn set_monthly_budget(
         &self,
+        by: &Actor,
         user: &UserId,
         budget: Option<Micros>,
     ) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
         sqlx::query("UPDATE users SET monthly_budget = $2 WHERE id = $1")
             .bind(user)
             .bind(budget)
-            .execute(&self.writer)
+            .execute(&mut *transaction)
             .await?;
-        Ok(())
+
+        let entry = by.did(AuditAction::BudgetChanged, user);
+        entry
+            .with(json!({"monthlyBudgetMicros": budget}))
+            .write(&mut *transaction)
+            .await?;
+
+        Ok(transaction.commit().await?)
     }
 }

@@ -2,18 +2,28 @@
 
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
-use sqlx::{AnyExecutor, FromRow};
+use sqlx::{AnyExecutor, AssertSqlSafe, FromRow};
 
 use crate::limits;
 use crate::protocol::data::{Collection, DataSet, Document, ExactJson};
 use crate::protocol::ids::{ChannelId, DocumentId, UserId};
+use crate::store::db::columns::Flag;
 use crate::store::{Store, StoreError};
+
+/// The columns of a [`DocumentRow`], in a query of `documents`.
+pub const DOCUMENT_COLUMNS: &str = "
+    documents.*,
+    COALESCE((SELECT email FROM users WHERE users.id = creator_id),
+             (SELECT email FROM guests WHERE guests.id = guest_id)) AS email";
 
 /// A collection that has documents, with their number and size.
 #[derive(FromRow)]
 pub struct CollectionRow {
     pub name: Collection,
     pub documents: i64,
+    /// Whether a guest made any of them.
+    #[sqlx(try_from = "Flag")]
+    pub has_guest_documents: bool,
     pub bytes: i64,
 }
 
@@ -23,6 +33,7 @@ pub struct DocumentRow {
     id: DocumentId,
     version: i64,
     creator_id: Option<UserId>,
+    guest_id: Option<UserId>,
     email: Option<String>,
     created_at: i64,
     updated_at: i64,
@@ -45,7 +56,7 @@ impl DocumentRow {
             version: self.version,
             created_at: self.created_at,
             updated_at: self.updated_at,
-            creator: self.creator_id,
+            creator: self.creator_id.or(self.guest_id),
             creator_email: self.email,
         })
     }
@@ -65,10 +76,17 @@ impl Store {
 
     /// Lists the collections of a data set that have documents.
     pub async fn collections(&self, set: &DataSet) -> Result<Vec<CollectionRow>, StoreError> {
-        let collections = sqlx::query_as("SELECT * FROM collections WHERE channel_id = $1")
-            .bind(set.channel())
-            .fetch_all(&self.readers)
-            .await?;
+        let collections = sqlx::query_as(
+            "SELECT collections.*,
+                    (SELECT COUNT(*) FROM (
+                         SELECT 1 FROM documents
+                         WHERE collection_id = collections.id AND guest_id IS NOT NULL LIMIT 1
+                     ) AS found) AS has_guest_documents
+             FROM collections WHERE channel_id = $1",
+        )
+        .bind(set.channel())
+        .fetch_all(&self.readers)
+        .await?;
         Ok(collections)
     }
 
@@ -128,12 +146,11 @@ pub async fn fetch_row(
     collection_id: &str,
     id: &DocumentId,
 ) -> sqlx::Result<Option<DocumentRow>> {
-    sqlx::query_as(
-        "SELECT documents.*, email FROM documents LEFT JOIN users ON users.id = creator_id
-         WHERE collection_id = $1 AND documents.id = $2",
-    )
-    .bind(collection_id)
-    .bind(id)
-    .fetch_optional(db)
-    .await
+    let sql =
+        format!("SELECT {DOCUMENT_COLUMNS} FROM documents WHERE collection_id = $1 AND id = $2");
+    sqlx::query_as(AssertSqlSafe(sql))
+        .bind(collection_id)
+        .bind(id)
+        .fetch_optional(db)
+        .await
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, FromRow};
 
-use super::documents::{DocumentRow, collection_id};
+use super::documents::{DOCUMENT_COLUMNS, DocumentRow, collection_id};
 use super::index::{Parameters, field_number, sort_key};
 use crate::limits;
 use crate::protocol::api::Page;
@@ -144,8 +144,6 @@ fn select_sql(
     collection_id: &str,
     query: &DataQuery,
 ) -> sqlx::Result<String> {
-    const COLUMNS: &str =
-        "documents.*, (SELECT email FROM users WHERE users.id = creator_id) AS email";
     let (direction, past) = if query.descending {
         ("DESC", "<")
     } else {
@@ -164,7 +162,7 @@ fn select_sql(
             filter += &format!(" AND documents.id {past} {}", parameters.add(id)?);
         }
         return Ok(format!(
-            "SELECT {COLUMNS} FROM documents WHERE {filter}
+            "SELECT {DOCUMENT_COLUMNS} FROM documents WHERE {filter}
              ORDER BY documents.id {direction} LIMIT {limit}"
         ));
     };
@@ -178,7 +176,7 @@ fn select_sql(
 
     // SQLite keeps the order of a CROSS JOIN's tables, and so walks the index.
     Ok(format!(
-        "SELECT {COLUMNS}, ordered.sort_key AS sort_key
+        "SELECT {DOCUMENT_COLUMNS}, ordered.sort_key AS sort_key
          FROM document_fields AS ordered CROSS JOIN documents
          WHERE ordered.field = {field} AND documents.id = ordered.document_id AND {filter}
          ORDER BY ordered.sort_key {direction}, ordered.document_id {direction} LIMIT {limit}"

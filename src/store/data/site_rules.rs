@@ -1,10 +1,13 @@
 //! The rules that a site's data set remembers, whatever the version that is shown says.
 
+use serde_json::json;
 use sqlx::{AnyConnection, AnyExecutor};
 
 use crate::protocol::data::Rules;
 use crate::protocol::ids::{Digest, ProjectId};
-use crate::store::{Store, StoreError};
+use crate::protocol::operations::AuditAction;
+use crate::protocol::sites::AppKind;
+use crate::store::{Actor, NewAuditEntry, Store, StoreError};
 
 impl Store {
     /// Returns the rules in force for a site's data. They are `None` if the site was never
@@ -38,11 +41,48 @@ pub async fn load(db: impl AnyExecutor<'_>, project: &ProjectId) -> sqlx::Result
         .await
 }
 
-pub async fn save(db: &mut AnyConnection, project: &ProjectId, rules: &Rules) -> sqlx::Result<()> {
+pub async fn save(
+    db: &mut AnyConnection,
+    by: &Actor,
+    project: &ProjectId,
+    rules: &Rules,
+) -> sqlx::Result<()> {
+    let before = load(&mut *db, project).await?.unwrap_or_default();
     sqlx::query("UPDATE projects SET site_rules = $2 WHERE id = $1")
         .bind(project)
         .bind(rules)
-        .execute(db)
+        .execute(&mut *db)
         .await?;
+
+    if let Some(entry) = by.changed_rules(project, AppKind::Site, &before, rules) {
+        entry.write(db).await?;
+    }
     Ok(())
+}
+
+impl Actor {
+    /// Returns the audit trail's entry for a change of an app's rules, or `None` if every
+    /// collection keeps the rule that it had.
+    pub fn changed_rules(
+        &self,
+        project: &ProjectId,
+        app: AppKind,
+        before: &Rules,
+        after: &Rules,
+    ) -> Option<NewAuditEntry> {
+        let mut changes = serde_json::Map::new();
+        for name in before.0.keys().chain(after.0.keys()) {
+            let from = before.rule_for(name);
+            let to = after.rule_for(name);
+            if from != to {
+                changes.insert(name.to_string(), json!({"from": from, "to": to}));
+            }
+        }
+        if changes.is_empty() {
+            return None;
+        }
+
+        let entry = self.did(AuditAction::RulesChanged, project);
+        Some(entry.with(json!({"app": app, "collections": changes})))
+    }
 }

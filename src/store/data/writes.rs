@@ -29,9 +29,9 @@ pub struct DataWrite {
     pub rights: CollectionRights,
     pub max_documents: Limit,
     pub max_mb: Limit,
-    /// Whether the writer is a member. Strangers may fill only half of each limit, so that they
-    /// cannot shut members out.
-    pub by_member: bool,
+    /// Whether the writer is a member or an invited guest. Others may fill only half of each limit,
+    /// so that they cannot shut those out.
+    pub is_trusted: bool,
 }
 
 /// What a write does. Where a `version` is given, the document must still be at that version.
@@ -170,9 +170,11 @@ impl CommitContext<'_> {
 
         let collection_id = collection_id(self.id, &write.collection);
         sqlx::query(
-            "INSERT INTO documents (id, collection_id, version, creator_id, created_at, updated_at,
-                                    bytes, body)
-             VALUES ($1, $2, $3, $4, $5, $5, $6, $7)
+            "INSERT INTO documents (id, collection_id, version, creator_id, guest_id, created_at,
+                                    updated_at, bytes, body)
+             VALUES ($1, $2, $3, (SELECT id FROM users WHERE id = $4),
+                     (SELECT $4 WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = $4)),
+                     $5, $5, $6, $7)
              ON CONFLICT (id) DO UPDATE SET version = $3, updated_at = $5, bytes = $6, body = $7",
         )
         .bind(&document.id)
@@ -316,7 +318,7 @@ fn check_limits(
     growth: Size,
     totals: &DataSetTotals,
 ) -> Result<(), DocumentError> {
-    let (divisor, share) = if write.by_member {
+    let (divisor, share) = if write.is_trusted {
         (1, "its")
     } else {
         (2, "the half that is open to the public of its")

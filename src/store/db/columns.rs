@@ -15,15 +15,17 @@ use sqlx::{Any, Database, Decode, Encode, Type};
 use crate::protocol::billing::EntryKind;
 use crate::protocol::data::{Collection, Rules};
 use crate::protocol::ids::{
-    BuildId, CallId, ChannelId, DeliveryId, Digest, DocumentId, EntryId, Epoch, InvitationId,
-    KeyId, Micros, ProjectId, RunId, Seq, ShareId, TokenId, UserId, WebhookId, WorkerId,
+    AuditId, BuildId, CallId, ChannelId, DeliveryId, Digest, DocumentId, EntryId, Epoch, GroupId,
+    InvitationId, KeyId, MailId, Micros, ProjectId, RunId, Seq, SessionId, ShareId, TokenId,
+    UserId, WebhookId, WorkerId,
 };
 use crate::protocol::log::{Status, Summary, TimedStep, Usage};
 use crate::protocol::models::ModelSettings;
-use crate::protocol::operations::Notification;
+use crate::protocol::operations::{AuditAction, Notification};
+use crate::protocol::people::{CollaboratorAccess, GroupSource};
 use crate::protocol::runs::{RunInput, RunKind};
 use crate::protocol::sites::{AppKind, Audience, BuildPurpose};
-use crate::protocol::team::{TokenScope, Visibility};
+use crate::protocol::team::{SignInMethod, TokenScope, Visibility};
 use crate::protocol::text::{to_json, wire_name};
 use crate::store::Payer;
 
@@ -62,8 +64,8 @@ macro_rules! columns {
 // Ids and digests are stored as their text.
 columns!(
     String, |id| id.as_str().to_owned(), |text| Ok(text.into());
-    BuildId, CallId, ChannelId, DeliveryId, DocumentId, EntryId, InvitationId, KeyId, ProjectId,
-    RunId, ShareId, TokenId, UserId, WebhookId, WorkerId,
+    AuditId, BuildId, CallId, ChannelId, DeliveryId, DocumentId, EntryId, GroupId, InvitationId,
+    KeyId, MailId, ProjectId, RunId, SessionId, ShareId, TokenId, UserId, WebhookId, WorkerId,
 );
 columns!(String, |digest| digest.as_str().to_owned(), |text| Ok(Self::from_stored(text)); Digest);
 
@@ -73,8 +75,8 @@ columns!(i64, |value| value.0, |number| Ok(Self(number)); Epoch, Micros, Seq);
 // Plain enums and checked names are stored as they are spelled in JSON, without the quotes.
 columns!(
     String, |value| wire_name(value), |text| serde_json::from_value(text.into());
-    AppKind, Audience, BuildPurpose, Collection, EntryKind, Payer, RunKind, Status, TokenScope,
-    Visibility,
+    AppKind, Audience, AuditAction, BuildPurpose, CollaboratorAccess, Collection, EntryKind,
+    GroupSource, Payer, RunKind, SignInMethod, Status, TokenScope, Visibility,
 );
 
 // Structures are stored as JSON.

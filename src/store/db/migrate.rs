@@ -48,6 +48,7 @@ const MIGRATIONS: &[MigrationFile] = &[
     },
     migration!("0017_refresh"),
     migration!("0018_prices"),
+    migration!("0019_people"),
 ];
 
 impl Store {

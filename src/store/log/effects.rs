@@ -17,7 +17,10 @@ use crate::store::billing::ledger;
 use crate::store::data::site_rules;
 use crate::store::db::millis;
 use crate::store::projects::{self, builds, remotes, versions};
-use crate::store::{CommitError, DataWrite, Hold, NewBuild, NewRun, Refusal, runs};
+use crate::store::sites::audiences;
+use crate::store::{
+    Actor, CommitError, DataWrite, Hold, NewAuditEntry, NewBuild, NewMail, NewRun, Refusal, runs,
+};
 
 /// A change to the database that is applied together with a commit's events.
 #[derive(Clone, Debug)]
@@ -49,6 +52,7 @@ pub enum Effect {
     Wait(Box<Quote>, Duration),
     /// Approves or declines a quote. With no id, it decides whichever quote is waiting.
     Decide {
+        by: Actor,
         quote: Option<QuoteId>,
         approved: bool,
     },
@@ -72,9 +76,13 @@ pub enum Effect {
     /// Adds a build, and points the preview or the site at it, as its purpose says.
     AddBuild(NewBuild),
     /// Sets who may open the project's site.
-    SetSiteAudience(ProjectId, Audience),
+    SetSiteAudience(Actor, ProjectId, Audience),
     /// Sets the rules in force for the data of the project's site.
-    SetSiteRules(ProjectId, Rules),
+    SetSiteRules(Actor, ProjectId, Rules),
+    /// Writes an entry of the audit trail.
+    Audit(Box<NewAuditEntry>),
+    /// Queues a message.
+    SendMail(Box<NewMail>),
     /// Changes documents. The commit must be to their data set's channel.
     WriteData(Box<DataWrite>),
     /// Records the remote's commit that a pull has taken in.
@@ -100,6 +108,8 @@ impl Effect {
                 | Self::SetSiteAudience(..)
                 | Self::SetSiteRules(..)
                 | Self::WriteData(_)
+                | Self::Audit(_)
+                | Self::SendMail(_)
         )
     }
 }
@@ -118,9 +128,11 @@ impl CommitContext<'_> {
             Effect::Heartbeat => runs::record_heartbeat(self.db, self.id, self.now).await?,
             Effect::StoreTurn { body, draft } => self.store_turn(body, draft).await?,
             Effect::Wait(quote, life) => self.wait_for_approval(quote, *life).await?,
-            Effect::Decide { quote, approved } => {
-                self.decide_quote(quote.as_ref(), *approved).await?
-            }
+            Effect::Decide {
+                by,
+                quote,
+                approved,
+            } => self.decide_quote(by, quote.as_ref(), *approved).await?,
             Effect::End(change) => self.end_run(change.clone()).await?,
 
             Effect::Hold(hold) => {
@@ -153,11 +165,15 @@ impl CommitContext<'_> {
                 remotes::record_sync(&mut *self.db, project, synced).await?
             }
 
-            Effect::SetSiteAudience(project, audience) => {
-                projects::set_audiences(&mut *self.db, project, None, Some(*audience)).await?;
+            Effect::SetSiteAudience(by, project, audience) => {
+                audiences::set_site_audience(self.db, by, project, *audience).await?;
             }
-            Effect::SetSiteRules(project, rules) => {
-                site_rules::save(self.db, project, rules).await?
+            Effect::SetSiteRules(by, project, rules) => {
+                site_rules::save(self.db, by, project, rules).await?
+            }
+            Effect::Audit(entry) => entry.write(&mut *self.db).await?,
+            Effect::SendMail(mail) => {
+                mail.queue(&mut *self.db).await?;
             }
             Effect::WriteData(write) => self.document = self.write_data(write).await?.map(Box::new),
         }

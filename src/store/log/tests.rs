@@ -56,6 +56,7 @@ async fn a_lone_commit_that_is_refused_or_fails_late_leaves_nothing(db: &Fixture
     };
 
     let refused = after_a_version(Effect::Decide {
+        by: actor(&db.user("a@example.com").await),
         quote: None,
         approved: true,
     });

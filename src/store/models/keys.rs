@@ -1,10 +1,12 @@
 //! Users' own provider keys, which are stored sealed.
 
+use serde_json::json;
 use sqlx::FromRow;
 
 use crate::protocol::ids::{KeyId, UserId};
 use crate::protocol::models::ModelSettings;
-use crate::store::{Store, StoreError};
+use crate::protocol::operations::AuditAction;
+use crate::store::{Actor, Store, StoreError};
 
 /// A user's key for one model.
 #[derive(Clone, Debug, PartialEq, FromRow)]
@@ -21,7 +23,8 @@ pub struct KeyRow {
 
 impl Store {
     /// Stores a key, in place of any that the user had for the same model.
-    pub async fn save_key(&self, key: &KeyRow) -> Result<(), StoreError> {
+    pub async fn save_key(&self, by: &Actor, key: &KeyRow) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
         sqlx::query(
             "INSERT INTO user_keys (id, user_id, model, settings, sealed_key, saved_at)
              VALUES ($1, $2, $3, $4, $5, $6)
@@ -35,9 +38,16 @@ impl Store {
         .bind(&key.settings)
         .bind(&key.sealed_key)
         .bind(key.saved_at)
-        .execute(&self.writer)
+        .execute(&mut *transaction)
         .await?;
-        Ok(())
+
+        let entry = by.did(AuditAction::KeySaved, &key.user);
+        entry
+            .with(json!({"model": key.model}))
+            .write(&mut *transaction)
+            .await?;
+
+        Ok(transaction.commit().await?)
     }
 
     /// Lists one user's keys, or everybody's, newest first.
@@ -64,7 +74,8 @@ impl Store {
     }
 
     /// Deletes a user's key. Returns false if they have no such key.
-    pub async fn delete_key(&self, user: &UserId, key: &KeyId) -> Result<bool, StoreError> {
+    pub async fn delete_key(&self, by: &Actor, key: &KeyId) -> Result<bool, StoreError> {
+        let user = &by.user;
         let mut transaction = self.begin().await?;
 
         sqlx::query(
@@ -77,24 +88,37 @@ impl Store {
         .execute(&mut *transaction)
         .await?;
 
-        let deleted = sqlx::query("DELETE FROM user_keys WHERE user_id = $1 AND id = $2")
-            .bind(user)
-            .bind(key)
-            .execute(&mut *transaction)
+        let mut deleted: Vec<String> = sqlx::query_scalar(
+            "DELETE FROM user_keys WHERE user_id = $1 AND id = $2 RETURNING model",
+        )
+        .bind(user)
+        .bind(key)
+        .fetch_all(&mut *transaction)
+        .await?;
+        let Some(model) = deleted.pop() else {
+            return Ok(false);
+        };
+
+        let entry = by.did(AuditAction::KeyRemoved, user);
+        entry
+            .with(json!({"model": model}))
+            .write(&mut *transaction)
             .await?;
 
         transaction.commit().await?;
-        Ok(deleted.rows_affected() > 0)
+        Ok(true)
     }
 
-    /// Replaces a sealed secret wherever it is stored: as a user's key, a model's key, a git token
-    /// or a webhook's secret. One that has been changed meanwhile stays as it is.
+    /// Replaces a sealed secret wherever it is stored. One that has been changed meanwhile stays as
+    /// it is.
     pub async fn reseal(&self, old: &str, new: &str) -> Result<(), StoreError> {
         for sql in [
             "UPDATE user_keys SET sealed_key = $2 WHERE sealed_key = $1",
             "UPDATE models SET sealed_key = $2 WHERE sealed_key = $1",
             "UPDATE git_credentials SET sealed_key = $2 WHERE sealed_key = $1",
             "UPDATE git_credentials SET sealed_refresh_token = $2 WHERE sealed_refresh_token = $1",
+            "UPDATE identities SET sealed_refresh_token = $2 WHERE sealed_refresh_token = $1",
+            "UPDATE mail SET sealed_body = $2 WHERE sealed_body = $1",
             "UPDATE webhooks SET sealed_key = $2 WHERE sealed_key = $1",
         ] {
             sqlx::query(sql)

@@ -7,11 +7,13 @@ mod prices;
 #[cfg(test)]
 mod tests;
 
+use serde_json::json;
 use sqlx::FromRow;
 
-use super::{KeyRow, Store, StoreError};
+use super::{Actor, KeyRow, Store, StoreError};
 use crate::protocol::ids::{UserId, now_millis};
 use crate::protocol::models::ModelSettings;
+use crate::protocol::operations::AuditAction;
 
 /// One of the server's stored models.
 #[derive(Clone, Debug, PartialEq, FromRow)]
@@ -37,6 +39,7 @@ impl Store {
     /// default, unless another has been chosen.
     pub async fn add_model(
         &self,
+        by: &Actor,
         model: &ModelRow,
         default: Option<&str>,
     ) -> Result<bool, StoreError> {
@@ -74,12 +77,25 @@ impl Store {
             .await?;
         }
 
+        let entry = by.did(AuditAction::ModelAdded, &model.id);
+        entry
+            .with(json!({"hasKey": model.sealed_key.is_some()}))
+            .write(&mut *transaction)
+            .await?;
+
         transaction.commit().await?;
         Ok(true)
     }
 
-    /// Replaces a model's settings and key, or returns false if it no longer equals `old`.
-    pub async fn replace_model(&self, old: &ModelRow, new: &ModelRow) -> Result<bool, StoreError> {
+    /// Replaces a model's settings and key, or returns false if it no longer equals `old`. The
+    /// audit trail gets the names of the changed `fields`, and never their values.
+    pub async fn replace_model(
+        &self,
+        by: &Actor,
+        old: &ModelRow,
+        new: &ModelRow,
+        fields: &[&str],
+    ) -> Result<bool, StoreError> {
         let mut transaction = self.begin_exclusive().await?;
 
         let current: Option<ModelRow> = sqlx::query_as("SELECT * FROM models WHERE id = $1")
@@ -97,12 +113,18 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
 
+        let entry = by.did(AuditAction::ModelChanged, &old.id);
+        entry
+            .with(json!({"fields": fields}))
+            .write(&mut *transaction)
+            .await?;
+
         transaction.commit().await?;
         Ok(true)
     }
 
     /// Deletes a model, and members' keys for it. A member's own model of the same id stays.
-    pub async fn delete_model(&self, id: &str) -> Result<(), StoreError> {
+    pub async fn delete_model(&self, by: &Actor, id: &str) -> Result<(), StoreError> {
         let mut transaction = self.begin_exclusive().await?;
         for sql in [
             "DELETE FROM models WHERE id = $1",
@@ -112,20 +134,28 @@ impl Store {
             sqlx::query(sql).bind(id).execute(&mut *transaction).await?;
         }
 
+        let entry = by.did(AuditAction::ModelRemoved, id);
+        entry.write(&mut *transaction).await?;
+
         Ok(transaction.commit().await?)
     }
 
     /// Makes one of the server's models the default.
-    pub async fn make_default_model(&self, id: &str) -> Result<(), StoreError> {
+    pub async fn make_default_model(&self, by: &Actor, id: &str) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
         sqlx::query(
             "INSERT INTO default_models (user_id, model, priority)
              SELECT '', $1, COALESCE(MAX(priority), 0) + 1 FROM default_models WHERE user_id = ''
              ON CONFLICT (user_id, model) DO UPDATE SET priority = excluded.priority",
         )
         .bind(id)
-        .execute(&self.writer)
+        .execute(&mut *transaction)
         .await?;
-        Ok(())
+
+        let entry = by.did(AuditAction::ModelDefaultChanged, id);
+        entry.write(&mut *transaction).await?;
+
+        Ok(transaction.commit().await?)
     }
 
     /// Lists the ids of the models that were made the default, the latest first: the server's

@@ -1,8 +1,11 @@
 //! The update to the built-in price list.
 
+use serde_json::json;
+
 use crate::protocol::models::PriceList;
+use crate::protocol::operations::AuditAction;
 use crate::protocol::text::to_json;
-use crate::store::{Store, StoreError};
+use crate::store::{Actor, Store, StoreError};
 
 impl Store {
     /// Reads the update, if there is one.
@@ -22,7 +25,8 @@ impl Store {
     }
 
     /// Stores an update in place of any earlier one.
-    pub async fn save_price_list(&self, list: &PriceList) -> Result<(), StoreError> {
+    pub async fn save_price_list(&self, by: &Actor, list: &PriceList) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
         sqlx::query(
             "INSERT INTO price_list (id, updated_at, as_of, models) VALUES (1, $1, $2, $3)
              ON CONFLICT (id) DO UPDATE
@@ -31,15 +35,27 @@ impl Store {
         .bind(list.updated_at)
 .bind(list.as_of)
         .bind(to_json(&list.models))
-        .execute(&self.writer)
+        .execute(&mut *transaction)
         .await?;
-        Ok(())
+
+        let entry = by.did(AuditAction::PricesUpdated, "prices");
+        entry
+            .with(json!({"differences": list.models.len()}))
+            .write(&mut *transaction)
+            .await?;
+
+        Ok(transaction.commit().await?)
     }
 
     /// Forgets the update.
-    pub async fn delete_price_list(&self) -> Result<(), StoreError> {
+    pub async fn delete_price_list(&self, by: &Actor) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
         let query = sqlx::query("DELETE FROM price_list");
-        query.execute(&self.writer).await?;
-        Ok(())
+        query.execute(&mut *transaction).await?;
+
+        let entry = by.did(AuditAction::PricesReset, "prices");
+        entry.write(&mut *transaction).await?;
+
+        Ok(transaction.commit().await?)
     }
 }

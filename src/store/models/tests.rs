@@ -22,9 +22,10 @@ fn model(id: &str) -> ModelRow {
 async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture) {
     let user = db.user("a@example.com").await;
     let other = db.user("b@example.com").await;
+    let by = actor(&user);
 
     for (saved_at, id, key_owner) in [(1, "b", &user), (2, "c", &other), (3, "a", &user)] {
-        db.store.add_model(&model(id), None).await.unwrap();
+        db.store.add_model(&by, &model(id), None).await.unwrap();
         db.execute(&format!(
             "UPDATE models SET saved_at = {saved_at} WHERE id = '{id}'"
         ))
@@ -38,7 +39,7 @@ async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture
             sealed_key: "sealed".into(),
             saved_at,
         };
-        db.store.save_key(&key).await.unwrap();
+        db.store.save_key(&by, &key).await.unwrap();
     }
 
     let super::StoredModels { models, keys, .. } = db.store.models(Some(&user)).await.unwrap();
@@ -50,27 +51,29 @@ async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture
 }
 
 async fn a_model_is_replaced_only_as_it_was_read(db: &Fixture) {
+    let by = actor(&db.user("a@example.com").await);
     let old = model("m");
     let new = ModelRow {
         sealed_key: Some("sealed".into()),
         ..old.clone()
     };
-    assert!(db.store.add_model(&old, None).await.unwrap());
-    assert!(!db.store.add_model(&new, None).await.unwrap());
+    assert!(db.store.add_model(&by, &old, None).await.unwrap());
+    assert!(!db.store.add_model(&by, &new, None).await.unwrap());
 
-    assert!(db.store.replace_model(&old, &new).await.unwrap());
-    assert!(!db.store.replace_model(&old, &old).await.unwrap());
+    assert!(db.store.replace_model(&by, &old, &new, &[]).await.unwrap());
+    assert!(!db.store.replace_model(&by, &old, &old, &[]).await.unwrap());
     assert_eq!(
         db.store.models(None).await.unwrap().models,
         std::slice::from_ref(&new)
     );
 
-    db.store.delete_model("m").await.unwrap();
-    assert!(!db.store.replace_model(&new, &old).await.unwrap());
+    db.store.delete_model(&by, "m").await.unwrap();
+    assert!(!db.store.replace_model(&by, &new, &old, &[]).await.unwrap());
 }
 
 async fn the_default_model_outlasts_an_upgrade_and_an_addition(db: &Fixture) {
     let user = db.user("a@example.com").await;
+    let by = actor(&user);
     let defaults = async |user| db.store.default_models(user).await.unwrap();
 
     let before_the_upgrade = format!(
@@ -86,12 +89,15 @@ async fn the_default_model_outlasts_an_upgrade_and_an_addition(db: &Fixture) {
         .await;
     assert_eq!(defaults(Some(&user)).await, ["y", "x"]);
 
-    db.store.add_model(&model("d"), Some("d")).await.unwrap();
+    db.store
+        .add_model(&by, &model("d"), Some("d"))
+        .await
+        .unwrap();
     assert_eq!(defaults(None).await, ["b", "c", "a", "d"]);
 
-    db.store.make_default_model("a").await.unwrap();
+    db.store.make_default_model(&by, "a").await.unwrap();
     db.store
-        .delete_key(&user, &"key_2".to_owned().into())
+        .delete_key(&by, &"key_2".to_owned().into())
         .await
         .unwrap();
     assert_eq!(defaults(None).await, ["a", "b", "c", "d"]);

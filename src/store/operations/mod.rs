@@ -1,5 +1,7 @@
 //! What an operator watches: the queue, recent failures, and webhooks.
 
+pub mod audit;
+pub mod mail;
 pub mod webhooks;
 
 use sqlx::FromRow;

@@ -4,19 +4,20 @@
 
 use std::time::Duration;
 
+use serde_json::json;
 use sqlx::{AnyConnection, FromRow};
 
 use crate::limits;
 use crate::protocol::ids::{DeliveryId, ProjectId, WebhookId};
 use crate::protocol::operations::{
-    DeliveryState, Notification, RunNotice, Webhook, WebhookDelivery, WebhookEvent,
+    AuditAction, DeliveryState, Notification, RunNotice, Webhook, WebhookDelivery, WebhookEvent,
 };
 use crate::protocol::runs::RunKind;
 use crate::protocol::text::to_json;
 use crate::store::db::columns::Json;
 use crate::store::db::{AFTER_EVERY_ID, millis};
 use crate::store::log::context::CommitContext;
-use crate::store::{CommitError, Store, StoreError};
+use crate::store::{Actor, CommitError, Store, StoreError};
 
 /// A delivery that this process alone should try now.
 #[derive(FromRow)]
@@ -67,16 +68,10 @@ struct DeliveryRow {
 
 impl From<DeliveryRow> for WebhookDelivery {
     fn from(row: DeliveryRow) -> Self {
-        let state = match (row.due_at, &row.fault) {
-            (Some(_), _) => DeliveryState::Pending,
-            (None, None) => DeliveryState::Delivered,
-            (None, Some(_)) => DeliveryState::Failed,
-        };
-
         Self {
             id: row.id,
             body: row.body,
-            state,
+            state: DeliveryState::of(row.due_at, row.fault.as_deref()),
             attempts: row.attempts,
             next_attempt_at: row.due_at,
             fault: row.fault,
@@ -160,6 +155,7 @@ impl Store {
     /// Adds a webhook. Returns false if the server already has as many as it may.
     pub async fn add_webhook(
         &self,
+        by: &Actor,
         webhook: &Webhook,
         sealed_key: &str,
     ) -> Result<bool, StoreError> {
@@ -176,9 +172,21 @@ impl Store {
         .bind(limits::WEBHOOKS)
         .execute(&mut *transaction)
         .await?;
+        if inserted.rows_affected() == 0 {
+            return Ok(false);
+        }
+
+        // The rest of a webhook's address is often its secret.
+        let url = url::Url::parse(&webhook.url).ok();
+        let host = url.as_ref().and_then(url::Url::host_str);
+        let entry = by.did(AuditAction::WebhookAdded, &webhook.id);
+        entry
+            .with(json!({"host": host}))
+            .write(&mut *transaction)
+            .await?;
 
         transaction.commit().await?;
-        Ok(inserted.rows_affected() > 0)
+        Ok(true)
     }
 
     /// Lists the webhooks, newest first, each with its sealed secret.
@@ -201,16 +209,25 @@ impl Store {
     }
 
     /// Deletes a webhook and its deliveries. Returns false if there is no such webhook.
-    pub async fn delete_webhook(&self, id: &WebhookId) -> Result<bool, StoreError> {
+    pub async fn delete_webhook(&self, by: &Actor, id: &WebhookId) -> Result<bool, StoreError> {
+        let mut transaction = self.begin().await?;
         let deleted = sqlx::query("DELETE FROM webhooks WHERE id = $1")
             .bind(id)
-            .execute(&self.writer)
+            .execute(&mut *transaction)
             .await?;
+        if deleted.rows_affected() == 0 {
+            return Ok(false);
+        }
+
         sqlx::query("DELETE FROM deliveries WHERE webhook_id = $1")
             .bind(id)
-            .execute(&self.writer)
+            .execute(&mut *transaction)
             .await?;
-        Ok(deleted.rows_affected() > 0)
+        let entry = by.did(AuditAction::WebhookRemoved, id);
+        entry.write(&mut *transaction).await?;
+
+        transaction.commit().await?;
+        Ok(true)
     }
 
     /// Queues a test delivery. Returns `None` if there is no such webhook.

@@ -8,6 +8,7 @@ use crate::protocol::runs::Problem;
 use crate::protocol::sites::{AppKind, Audience, BuildPurpose};
 use crate::protocol::team::Visibility;
 use crate::protocol::text::to_json;
+use crate::store::db::columns::Flag;
 use crate::store::{Store, StoreError};
 
 /// A build that is to be stored.
@@ -48,6 +49,11 @@ pub struct AppRow {
     pub visibility: Visibility,
     /// The project's address epoch.
     pub address_epoch: i64,
+    /// Whether the owner lets strangers register as guests.
+    #[sqlx(try_from = "Flag")]
+    pub sign_up: bool,
+    /// The project's name, which is the app's for its visitors.
+    pub title: String,
     pub purpose: BuildPurpose,
     pub output: Digest,
     pub base: String,
@@ -181,7 +187,7 @@ impl Store {
         };
         let sql = format!(
             "SELECT builds.project_id, purpose, output, base, versions.template, owner_id,
-                    visibility, address_epoch,
+                    visibility, address_epoch, sign_up, projects.name AS title,
                     CASE purpose WHEN 'site' THEN site_name ELSE preview_name END AS name,
                     CASE purpose WHEN 'site' THEN site_audience ELSE preview_audience END
                         AS audience

@@ -1,12 +1,14 @@
 //! Users' credentials for git servers, which are stored sealed.
 
+use serde_json::json;
 use std::time::Duration;
 
 use sqlx::FromRow;
 
 use crate::protocol::ids::{KeyId, UserId};
+use crate::protocol::operations::AuditAction;
 use crate::store::db::millis;
-use crate::store::{Store, StoreError};
+use crate::store::{Actor, AuditActor, Store, StoreError};
 
 /// A user's credential for one git server.
 #[derive(FromRow)]
@@ -40,8 +42,10 @@ impl Store {
     /// Stores a credential, in place of any that the user had for the same server.
     pub async fn save_git_credential(
         &self,
+        by: &Actor,
         credential: &GitCredentialRow,
     ) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
         sqlx::query(
             "INSERT INTO git_credentials
                  (id, user_id, origin, username, sealed_key, saved_at, sealed_refresh_token,
@@ -60,9 +64,16 @@ impl Store {
         .bind(credential.saved_at)
         .bind(&credential.sealed_refresh_token)
         .bind(credential.expires_at)
-        .execute(&self.writer)
+        .execute(&mut *transaction)
         .await?;
-        Ok(())
+
+        let entry = by.did(AuditAction::KeySaved, &credential.user);
+        entry
+            .with(json!({"git": credential.origin}))
+            .write(&mut *transaction)
+            .await?;
+
+        Ok(transaction.commit().await?)
     }
 
     /// Takes the lock for renewing a credential, for `duration` at most. Returns false if another
@@ -133,14 +144,29 @@ impl Store {
     /// Deletes a user's credential. Returns false if they have no such credential.
     pub async fn delete_git_credential(
         &self,
+        by: &AuditActor,
         user: &UserId,
         id: &KeyId,
     ) -> Result<bool, StoreError> {
-        let deleted = sqlx::query("DELETE FROM git_credentials WHERE user_id = $1 AND id = $2")
-            .bind(user)
-            .bind(id)
-            .execute(&self.writer)
+        let mut transaction = self.begin().await?;
+        let mut deleted: Vec<String> = sqlx::query_scalar(
+            "DELETE FROM git_credentials WHERE user_id = $1 AND id = $2 RETURNING origin",
+        )
+        .bind(user)
+        .bind(id)
+        .fetch_all(&mut *transaction)
+        .await?;
+        let Some(origin) = deleted.pop() else {
+            return Ok(false);
+        };
+
+        let entry = by.did(AuditAction::KeyRemoved, user);
+        entry
+            .with(json!({"git": origin}))
+            .write(&mut *transaction)
             .await?;
-        Ok(deleted.rows_affected() > 0)
+
+        transaction.commit().await?;
+        Ok(true)
     }
 }

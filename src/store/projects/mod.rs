@@ -8,15 +8,18 @@ mod shares;
 mod tests;
 pub mod versions;
 
-use sqlx::{AnyConnection, AnyExecutor, AssertSqlSafe, FromRow};
+use serde_json::json;
+use sqlx::{AnyConnection, AssertSqlSafe, FromRow};
 
 use super::db::columns::{Flag, Json};
 use super::db::{AFTER_EVERY_ID, contains_pattern};
-use super::{CommitError, Idempotency, Refusal, Store, StoreError};
+use super::people::collaborations_of;
+use super::{Actor, CommitError, Idempotency, Refusal, Store, StoreError};
 use crate::protocol::data::DataSet;
 use crate::protocol::ids::{BuildId, ChannelId, Digest, ProjectId, RunId, UserId, now_millis};
+use crate::protocol::operations::AuditAction;
 use crate::protocol::projects::{ProjectPath, Variables};
-use crate::protocol::sites::{Audience, AudienceChange};
+use crate::protocol::sites::Audience;
 use crate::protocol::team::Visibility;
 use crate::protocol::text::to_json;
 
@@ -65,6 +68,9 @@ pub struct ProjectRow {
     pub preview_audience: Audience,
     /// Who may open the site, as the owner chose. The settings may narrow it.
     pub site_audience: Audience,
+    /// Whether the owner lets strangers register as guests.
+    #[sqlx(try_from = "Flag")]
+    pub sign_up: bool,
     pub created_at: i64,
 }
 
@@ -79,7 +85,8 @@ pub struct Undecided {
 
 /// A project that is to be created.
 pub struct NewProjectRow {
-    pub owner: UserId,
+    pub owner: Actor,
+    pub origin: ProjectOrigin,
     pub name: String,
     pub template: String,
     pub preview_name: String,
@@ -87,6 +94,14 @@ pub struct NewProjectRow {
     pub undecided: Undecided,
     pub builder: Option<String>,
     pub idempotency: Option<Idempotency>,
+}
+
+/// Where a new project's first files come from.
+pub enum ProjectOrigin {
+    Template,
+    /// An archive, or the repository at this address.
+    Import(Option<String>),
+    Fork(ProjectId),
 }
 
 #[derive(FromRow)]
@@ -123,7 +138,7 @@ impl Store {
         );
         let created: CreatedProject = sqlx::query_as(AssertSqlSafe(sql))
             .bind(&id)
-            .bind(&new.owner)
+            .bind(&new.owner.user)
             .bind(idempotency.map(|given| &given.key))
             .fetch_one(&self.readers)
             .await?;
@@ -151,9 +166,10 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<ProjectRow>, StoreError> {
         let scope = if shared {
-            "owner_id <> $1 AND visibility <> 'private'"
+            let shared = collaborations_of("project_id", "$1", "$5");
+            format!("owner_id <> $1 AND (visibility <> 'private' OR projects.id IN ({shared}))")
         } else {
-            "owner_id = $1"
+            "owner_id = $1".to_owned()
         };
         let sql = format!(
             "{SELECT_PROJECTS}
@@ -161,14 +177,15 @@ impl Store {
              ORDER BY projects.id DESC LIMIT $4"
         );
 
-        let projects = sqlx::query_as(AssertSqlSafe(sql))
+        let mut query = sqlx::query_as(AssertSqlSafe(sql))
             .bind(user)
             .bind(before.unwrap_or(AFTER_EVERY_ID))
             .bind(contains_pattern(name))
-            .bind(limit as i64)
-            .fetch_all(&self.readers)
-            .await?;
-        Ok(projects)
+            .bind(limit as i64);
+        if shared {
+            query = query.bind(now_millis());
+        }
+        Ok(query.fetch_all(&self.readers).await?)
     }
 
     /// Renames a project. From then on, its first message no longer chooses a name.
@@ -209,15 +226,6 @@ impl Store {
         Ok(())
     }
 
-    /// Changes who may open a project's preview or its site.
-    pub async fn set_audiences(
-        &self,
-        id: &ProjectId,
-        change: &AudienceChange,
-    ) -> Result<(), StoreError> {
-        Ok(set_audiences(&self.writer, id, change.preview, change.site).await?)
-    }
-
     /// Replaces the list of files and folders that the agent may not change.
     pub async fn lock_paths(
         &self,
@@ -251,7 +259,7 @@ impl Store {
     }
 
     /// Deletes a project and all that belongs to it, unless it has an active run.
-    pub async fn delete_project(&self, id: &ProjectId) -> Result<(), CommitError> {
+    pub async fn delete_project(&self, by: &Actor, id: &ProjectId) -> Result<(), CommitError> {
         // The admission lock keeps a run from starting meanwhile.
         let mut transaction = self.begin_exclusive().await?;
         let runs: Vec<(RunId, Option<i64>)> =
@@ -262,6 +270,9 @@ impl Store {
         if runs.iter().any(|(_, ended_at)| ended_at.is_none()) {
             return Err(Refusal::ProjectBusy.into());
         }
+
+        let entry = by.did(AuditAction::ProjectDeleted, id);
+        entry.write(&mut *transaction).await?;
 
         // A data set can be large, so here it is only closed, and purged after the transaction.
         for set in DataSet::both(id) {
@@ -304,7 +315,7 @@ async fn insert_project(
     new: &NewProjectRow,
 ) -> sqlx::Result<()> {
     let idempotency = new.idempotency.as_ref();
-    sqlx::query(
+    let inserted = sqlx::query(
         "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key,
                                request_hash, created_at, template_open, name_open, builder,
                                preview_audience)
@@ -312,7 +323,7 @@ async fn insert_project(
          ON CONFLICT (owner_id, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING",
     )
     .bind(id)
-    .bind(&new.owner)
+    .bind(&new.owner.user)
     .bind(&new.name)
     .bind(&new.template)
     .bind(&new.preview_name)
@@ -325,18 +336,23 @@ async fn insert_project(
     .bind(&new.builder)
     .execute(&mut *db)
     .await?;
+    if inserted.rows_affected() == 0 {
+        return Ok(());
+    }
 
     for set in DataSet::both(id) {
-        sqlx::query(
-            "INSERT INTO channels (id, head, epoch, closed)
-             SELECT $2, 0, 0, 0 FROM projects WHERE id = $1",
-        )
-        .bind(id)
-        .bind(set.channel())
-        .execute(&mut *db)
-        .await?;
+        sqlx::query("INSERT INTO channels (id, head, epoch, closed) VALUES ($1, 0, 0, 0)")
+            .bind(set.channel())
+            .execute(&mut *db)
+            .await?;
     }
-    Ok(())
+
+    let (action, details) = match &new.origin {
+        ProjectOrigin::Template => (AuditAction::ProjectCreated, json!({})),
+        ProjectOrigin::Import(url) => (AuditAction::ProjectImported, json!({"repository": url})),
+        ProjectOrigin::Fork(from) => (AuditAction::ProjectForked, json!({"from": from})),
+    };
+    new.owner.did(action, id).with(details).write(db).await
 }
 
 /// Sets the template and the starting files of a run's project. It sets the name too, unless the
@@ -358,29 +374,6 @@ pub async fn choose_template(
     .bind(template)
     .bind(tree)
     .bind(name)
-    .execute(db)
-    .await?;
-    Ok(())
-}
-
-/// Sets those of a project's audiences that are given. Closing the preview changes its address.
-pub async fn set_audiences(
-    db: impl AnyExecutor<'_>,
-    id: &ProjectId,
-    preview: Option<Audience>,
-    site: Option<Audience>,
-) -> sqlx::Result<()> {
-    sqlx::query(
-        "UPDATE projects
-         SET preview_audience = COALESCE($2, preview_audience),
-             site_audience = COALESCE($3, site_audience),
-             address_epoch = address_epoch
-                 + CASE WHEN $2 = 'project' AND preview_audience <> 'project' THEN 1 ELSE 0 END
-         WHERE id = $1",
-    )
-    .bind(id)
-    .bind(preview)
-    .bind(site)
     .execute(db)
     .await?;
     Ok(())

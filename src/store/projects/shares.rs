@@ -1,6 +1,9 @@
 //! Who else may see a project or a run: its visibility, and the hashes of its share links.
 
-use crate::protocol::ids::{Digest, ShareId, UserId};
+use serde_json::json;
+
+use crate::protocol::ids::{Digest, ShareId};
+use crate::protocol::operations::AuditAction;
 use crate::protocol::team::{Share, Subject, Visibility};
 use crate::store::db::AFTER_EVERY_ID;
 use crate::store::db::columns::Flag;
@@ -12,6 +15,7 @@ impl Store {
     /// preview's address.
     pub async fn set_visibility(
         &self,
+        by: &Actor,
         subject: &Subject,
         visibility: Visibility,
     ) -> Result<(), StoreError> {
@@ -28,9 +32,18 @@ impl Store {
             .bind(visibility)
             .execute(&mut *transaction)
             .await?;
-        if changed.rows_affected() > 0 && visibility == Visibility::Private {
+        if changed.rows_affected() == 0 {
+            return Ok(());
+        }
+
+        if visibility == Visibility::Private {
             revocation::rotate_preview_address(&mut transaction, subject.id()).await?;
         }
+        let entry = by.did(AuditAction::ShareVisibilityChanged, subject.id());
+        entry
+            .with(json!({"members": visibility}))
+            .write(&mut *transaction)
+            .await?;
 
         Ok(transaction.commit().await?)
     }
@@ -43,6 +56,7 @@ impl Store {
         share: &Share,
         hash: &Digest,
     ) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
         sqlx::query(
             "INSERT INTO shares (id, hash, subject, made_by, created_at, made_with)
              VALUES ($1, $2, $3, $4, $5, $6)",
@@ -53,9 +67,16 @@ impl Store {
         .bind(&by.user)
         .bind(share.created_at)
         .bind(&by.token)
-        .execute(&self.writer)
+        .execute(&mut *transaction)
         .await?;
-        Ok(())
+
+        let entry = by.did(AuditAction::ShareLinkCreated, subject.id());
+        entry
+            .with(json!({"link": share.id}))
+            .write(&mut *transaction)
+            .await?;
+
+        Ok(transaction.commit().await?)
     }
 
     /// Lists the share links of a project or a run, newest first.
@@ -106,12 +127,12 @@ impl Store {
 
     /// Deletes a share link, and changes the preview's address. Returns false if the user made no
     /// such link.
-    pub async fn revoke_share(&self, by: &UserId, share: &ShareId) -> Result<bool, StoreError> {
+    pub async fn revoke_share(&self, by: &Actor, share: &ShareId) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
         let mut deleted: Vec<String> = sqlx::query_scalar(
             "DELETE FROM shares WHERE made_by = $1 AND id = $2 RETURNING subject",
         )
-        .bind(by)
+        .bind(&by.user)
         .bind(share)
         .fetch_all(&mut *transaction)
         .await?;
@@ -120,6 +141,12 @@ impl Store {
         };
 
         revocation::rotate_preview_address(&mut transaction, &subject).await?;
+        let entry = by.did(AuditAction::ShareLinkRevoked, subject);
+        entry
+            .with(json!({"link": share}))
+            .write(&mut *transaction)
+            .await?;
+
         transaction.commit().await?;
         Ok(true)
     }

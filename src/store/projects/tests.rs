@@ -120,7 +120,11 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
     let other_run = db.running().await;
     let project = db.project_of(&run).await;
     assert_eq!(
-        refusal(db.store.delete_project(&project.id).await),
+        refusal(
+            db.store
+                .delete_project(&actor(&project.owner), &project.id)
+                .await
+        ),
         Refusal::ProjectBusy
     );
 
@@ -145,7 +149,10 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
     assert_eq!(drafts, Some((tree.clone(), tree.clone())));
     assert_eq!(db.project_of(&run).await.thumbnail, Some(tree));
 
-    db.store.delete_project(&project.id).await.unwrap();
+    db.store
+        .delete_project(&actor(&project.owner), &project.id)
+        .await
+        .unwrap();
 
     assert_eq!(db.log(&run).await.len(), 0);
     assert_eq!(db.log(&other_run).await.len(), 3);
@@ -175,7 +182,10 @@ async fn a_git_credential_is_renewed_by_one_holder_of_its_lock(db: &Fixture) {
 
     let id = KeyId::generate();
     let first = credential(&id, "first", Some(1));
-    store.save_git_credential(&first).await.unwrap();
+    store
+        .save_git_credential(&actor(&first.user), &first)
+        .await
+        .unwrap();
     assert!(lock(&first, 0).await);
     assert!(lock(&first, 600).await, "a lock that ran out is free");
     assert!(!lock(&first, 600).await);
@@ -189,7 +199,10 @@ async fn a_git_credential_is_renewed_by_one_holder_of_its_lock(db: &Fixture) {
     assert!(lock(&second, 600).await);
 
     let by_hand = credential(&KeyId::generate(), "by hand", None);
-    store.save_git_credential(&by_hand).await.unwrap();
+    store
+        .save_git_credential(&actor(&by_hand.user), &by_hand)
+        .await
+        .unwrap();
     store.renew_git_credential(&second).await.unwrap();
 
     let stored = store.git_credentials(Some(&user)).await.unwrap().remove(0);

@@ -5,13 +5,14 @@
 
 use crate::protocol::ids::RunId;
 use crate::protocol::log::Summary;
+use crate::protocol::operations::AuditAction;
 use crate::store::team::revocation;
-use crate::store::{CommitError, Refusal, Store};
+use crate::store::{Actor, CommitError, Refusal, Store};
 
 impl Store {
     /// Deletes an ended run's events, turns and share links, and lets go of its images. Its calls
     /// stay in the ledger.
-    pub async fn delete_run(&self, run: &RunId) -> Result<(), CommitError> {
+    pub async fn delete_run(&self, by: &Actor, run: &RunId) -> Result<(), CommitError> {
         let mut transaction = self.begin().await?;
 
         // Whoever could read the run has seen the preview's address in its events.
@@ -62,6 +63,9 @@ impl Store {
                 .execute(&mut *transaction)
                 .await?;
         }
+
+        let entry = by.did(AuditAction::RunDeleted, run);
+        entry.write(&mut *transaction).await?;
 
         Ok(transaction.commit().await?)
     }

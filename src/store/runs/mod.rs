@@ -15,11 +15,17 @@ use std::time::Duration;
 use sqlx::{AnyConnection, AssertSqlSafe, FromRow};
 
 use super::db::{AFTER_EVERY_ID, contains_pattern, millis};
-use super::{Store, StoreError};
-use crate::protocol::ids::{ChannelId, Digest, ProjectId, RunId, UserId};
+use super::people::collaborations_of;
+use super::{Actor, Store, StoreError};
+use crate::protocol::ids::{ChannelId, Digest, ProjectId, RunId, UserId, now_millis};
 use crate::protocol::log::{Status, Summary};
 use crate::protocol::runs::{RunInput, RunKind};
 use crate::protocol::team::Visibility;
+
+/// The start of a query for [`RunRow`]s.
+const SELECT_RUNS: &str = "
+    SELECT runs.*, (SELECT email FROM users WHERE id = COALESCE(started_by, user_id)) AS author
+    FROM runs";
 
 /// A stored run.
 #[derive(Clone, Debug, FromRow)]
@@ -29,6 +35,10 @@ pub struct RunRow {
     pub name: String,
     #[sqlx(rename = "user_id")]
     pub user: UserId,
+    /// The email address of whoever started it, even if it has been handed over since.
+    pub author: String,
+    /// The hash of the API token that started it.
+    pub made_with: Option<Digest>,
     #[sqlx(rename = "project_id")]
     pub project: Option<ProjectId>,
     pub input: RunInput,
@@ -37,6 +47,16 @@ pub struct RunRow {
     pub created_at: i64,
     /// When a mirror last sent a batch or a heartbeat. Other runs have none.
     pub heard_at: Option<i64>,
+}
+
+impl RunRow {
+    /// Returns the member for whom the run acts.
+    pub fn actor(&self) -> Actor {
+        Actor {
+            user: self.user.clone(),
+            token: self.made_with.clone(),
+        }
+    }
 }
 
 /// Which runs to list. A field that is empty or `None` matches every run.
@@ -66,7 +86,8 @@ pub struct TurnRow {
 impl Store {
     /// Returns a run, unless it has been deleted.
     pub async fn run(&self, id: &RunId) -> Result<Option<RunRow>, StoreError> {
-        let query = sqlx::query_as("SELECT * FROM runs WHERE id = $1 AND deleted = 0").bind(id);
+        let sql = format!("{SELECT_RUNS} WHERE id = $1 AND deleted = 0");
+        let query = sqlx::query_as(AssertSqlSafe(sql)).bind(id);
         Ok(self
             .with_timeout(query.fetch_optional(&self.readers))
             .await?)
@@ -90,32 +111,38 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<RunRow>, StoreError> {
         let user = user.map(UserId::as_str);
+        let is_shared = filter.shared && filter.project.is_none();
         let (scope, scope_id) = match filter.project {
-            Some(project) => ("project_id = $1", Some(project.as_str())),
-            None if filter.shared => (
-                "user_id <> $1 AND (visibility <> 'private' OR project_id IN (
-                     SELECT id FROM projects WHERE visibility <> 'private' OR owner_id = $1))",
-                user,
-            ),
-            None => ("user_id = $1", user),
+            Some(project) => ("project_id = $1".to_owned(), Some(project.as_str())),
+            None if is_shared => {
+                let shared = collaborations_of("project_id", "$1", "$7");
+                let scope = format!(
+                    "user_id <> $1 AND (visibility <> 'private' OR project_id IN (
+                         SELECT id FROM projects WHERE visibility <> 'private' OR owner_id = $1
+                         UNION ALL {shared}))"
+                );
+                (scope, user)
+            }
+            None => ("user_id = $1".to_owned(), user),
         };
         let sql = format!(
-            "SELECT * FROM runs
+            "{SELECT_RUNS}
              WHERE {scope} AND deleted = 0 AND id < $2
                AND $3 IN ('', status) AND $4 IN ('', kind) AND LOWER(name) LIKE LOWER($5) ESCAPE '!'
              ORDER BY id DESC LIMIT $6"
         );
 
-        let runs = sqlx::query_as(AssertSqlSafe(sql))
+        let mut query = sqlx::query_as(AssertSqlSafe(sql))
             .bind(scope_id)
             .bind(filter.before.unwrap_or(AFTER_EVERY_ID))
             .bind(filter.status.map_or("", Status::as_str))
             .bind(filter.kind.map_or("", RunKind::as_str))
             .bind(contains_pattern(filter.name))
-            .bind(limit as i64)
-            .fetch_all(&self.readers)
-            .await?;
-        Ok(runs)
+            .bind(limit as i64);
+        if is_shared {
+            query = query.bind(now_millis());
+        }
+        Ok(query.fetch_all(&self.readers).await?)
     }
 
     /// Returns whether the user has started a run with this idempotency key.

@@ -5,12 +5,15 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use crate::protocol::billing::{Quote, QuoteState};
 use crate::protocol::ids::QuoteId;
 use crate::protocol::log::{EventBody, Status, StatusChange};
+use crate::protocol::operations::AuditAction;
 use crate::store::db::millis;
 use crate::store::log::context::CommitContext;
-use crate::store::{CommitError, Refusal};
+use crate::store::{Actor, CommitError, Refusal};
 
 impl CommitContext<'_> {
     pub async fn wait_for_approval(
@@ -36,6 +39,7 @@ impl CommitContext<'_> {
     /// Decides the pending quote and queues the run again. An approval adds to the run's budget.
     pub async fn decide_quote(
         &mut self,
+        by: &Actor,
         id: Option<&QuoteId>,
         approved: bool,
     ) -> Result<(), CommitError> {
@@ -50,6 +54,10 @@ impl CommitContext<'_> {
                 .bind(quote.cost_micros)
                 .execute(&mut *self.db)
                 .await?;
+
+            let entry = by.did(AuditAction::BudgetApproved, self.id.as_str());
+            let details = json!({"kind": quote.kind, "micros": quote.cost_micros});
+            entry.with(details).write(&mut *self.db).await?;
         }
         self.release_job(0).await?;
 

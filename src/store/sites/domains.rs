@@ -1,10 +1,12 @@
 //! Sites' custom domains. Several projects may ask for a domain, and the last to verify it has it.
 
+use serde_json::json;
 use sqlx::FromRow;
 
 use crate::protocol::ids::{ProjectId, now_millis};
+use crate::protocol::operations::AuditAction;
 use crate::store::db::columns::Flag;
-use crate::store::{Store, StoreError};
+use crate::store::{Actor, Store, StoreError};
 
 /// A domain that a project has asked for.
 #[derive(FromRow)]
@@ -49,7 +51,12 @@ impl Store {
     }
 
     /// Marks a domain as verified for a project, and takes it from any project that had it.
-    pub async fn verify_domain(&self, project: &ProjectId, name: &str) -> Result<(), StoreError> {
+    pub async fn verify_domain(
+        &self,
+        by: &Actor,
+        project: &ProjectId,
+        name: &str,
+    ) -> Result<(), StoreError> {
         let mut transaction = self.begin_exclusive().await?;
         sqlx::query(
             "UPDATE domains SET verified_at = NULL WHERE name = $1 AND verified_at IS NOT NULL",
@@ -62,6 +69,12 @@ impl Store {
             .bind(name)
             .bind(now_millis())
             .execute(&mut *transaction)
+            .await?;
+
+        let entry = by.did(AuditAction::SiteDomainVerified, project);
+        entry
+            .with(json!({"domain": name}))
+            .write(&mut *transaction)
             .await?;
 
         Ok(transaction.commit().await?)
@@ -78,12 +91,29 @@ impl Store {
     }
 
     /// Deletes a project's domain. Returns false if it has no such domain.
-    pub async fn delete_domain(&self, project: &ProjectId, name: &str) -> Result<bool, StoreError> {
+    pub async fn delete_domain(
+        &self,
+        by: &Actor,
+        project: &ProjectId,
+        name: &str,
+    ) -> Result<bool, StoreError> {
+        let mut transaction = self.begin().await?;
         let deleted = sqlx::query("DELETE FROM domains WHERE project_id = $1 AND name = $2")
             .bind(project)
             .bind(name)
-            .execute(&self.writer)
+            .execute(&mut *transaction)
             .await?;
-        Ok(deleted.rows_affected() > 0)
+        if deleted.rows_affected() == 0 {
+            return Ok(false);
+        }
+
+        let entry = by.did(AuditAction::SiteDomainRemoved, project);
+        entry
+            .with(json!({"domain": name}))
+            .write(&mut *transaction)
+            .await?;
+
+        transaction.commit().await?;
+        Ok(true)
     }
 }

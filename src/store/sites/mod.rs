@@ -1,20 +1,25 @@
-//! Published sites: their builds and rollbacks. The submodules hold names, domains and passes.
+//! Published sites: their builds and rollbacks. The submodules hold audiences, names, domains and
+//! passes.
 
+pub mod audiences;
 pub mod domains;
 mod names;
 pub mod passes;
 
+use serde_json::json;
 use sqlx::FromRow;
 
 use super::data::site_rules;
-use super::{Store, StoreError, projects};
+use super::{Actor, Store, StoreError};
 use crate::protocol::data::Rules;
 use crate::protocol::ids::{BuildId, ProjectId};
+use crate::protocol::operations::AuditAction;
 use crate::protocol::sites::{Audience, SiteBuild};
 
 /// What a rollback changes, all at once.
 pub struct SiteRollback {
     pub build: BuildId,
+    pub version: i64,
     pub rules: Rules,
     pub audience: Option<Audience>,
 }
@@ -71,18 +76,27 @@ impl Store {
     }
 
     /// Takes the site down. Its data keeps the rules that were in force.
-    pub async fn unpublish_site(&self, project: &ProjectId) -> Result<(), StoreError> {
-        sqlx::query("UPDATE projects SET site_build_id = NULL WHERE id = $1")
-            .bind(project)
-            .execute(&self.writer)
-            .await?;
-        Ok(())
+    pub async fn unpublish_site(&self, by: &Actor, project: &ProjectId) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
+        let changed = sqlx::query(
+            "UPDATE projects SET site_build_id = NULL WHERE id = $1 AND site_build_id IS NOT NULL",
+        )
+        .bind(project)
+        .execute(&mut *transaction)
+        .await?;
+
+        if changed.rows_affected() > 0 {
+            let entry = by.did(AuditAction::SiteUnpublished, project);
+            entry.write(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
     }
 
     /// Moves the site to a build that was published before. Of that build's rules, only those that
     /// admit nobody new take effect.
     pub async fn roll_back_site(
         &self,
+        by: &Actor,
         project: &ProjectId,
         target: &SiteRollback,
     ) -> Result<(), StoreError> {
@@ -94,8 +108,10 @@ impl Store {
             Some(in_force) => in_force.after_rollback(&target.rules),
             None => target.rules.clone(),
         };
-        site_rules::save(&mut transaction, project, &rules).await?;
-        projects::set_audiences(&mut *transaction, project, None, target.audience).await?;
+        site_rules::save(&mut transaction, by, project, &rules).await?;
+        if let Some(audience) = target.audience {
+            audiences::set_site_audience(&mut transaction, by, project, audience).await?;
+        }
 
         sqlx::query("UPDATE projects SET site_build_id = $2 WHERE id = $1")
             .bind(project)
@@ -107,6 +123,10 @@ impl Store {
             .bind(now)
             .execute(&mut *transaction)
             .await?;
+
+        let entry = by.did(AuditAction::SiteRolledBack, project);
+        let details = json!({"version": target.version, "build": target.build});
+        entry.with(details).write(&mut *transaction).await?;
 
         Ok(transaction.commit().await?)
     }

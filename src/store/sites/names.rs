@@ -3,10 +3,13 @@
 //! A name stays reserved for its last owner. The next site under that name would inherit its
 //! origin, and with it whatever visitors' browsers have stored for that origin.
 
+use serde_json::json;
+
 use crate::protocol::ids::{ProjectId, UserId};
+use crate::protocol::operations::AuditAction;
 use crate::protocol::sites::ReservedName;
 use crate::store::db::contains_pattern;
-use crate::store::{Store, StoreError};
+use crate::store::{Actor, Store, StoreError};
 
 impl Store {
     /// Returns whether a name belongs to a preview or to the site of a project other than `except`,
@@ -33,10 +36,18 @@ impl Store {
     /// if the name is taken.
     pub async fn claim_site_name(
         &self,
+        by: &Actor,
         project: &ProjectId,
         name: &str,
     ) -> Result<bool, StoreError> {
         let mut transaction = self.begin_exclusive().await?;
+        let before: Option<String> = sqlx::query_scalar(
+            "SELECT site_name FROM projects WHERE id = $1 AND site_name IS NOT NULL",
+        )
+        .bind(project)
+        .fetch_optional(&mut *transaction)
+        .await?;
+
         let claimed = sqlx::query(
             "UPDATE projects SET site_name = $2
              WHERE id = $1
@@ -61,6 +72,14 @@ impl Store {
         .bind(project)
         .execute(&mut *transaction)
         .await?;
+
+        if before.as_deref() != Some(name) {
+            let entry = by.did(AuditAction::SiteRenamed, project);
+            entry
+                .with(json!({"from": before, "to": name}))
+                .write(&mut *transaction)
+                .await?;
+        }
 
         transaction.commit().await?;
         Ok(true)
@@ -93,7 +112,7 @@ impl Store {
     }
 
     /// Lets anyone take a reserved name. Returns false if it is not reserved, or if a site has it.
-    pub async fn release_name(&self, name: &str) -> Result<bool, StoreError> {
+    pub async fn release_name(&self, by: &Actor, name: &str) -> Result<bool, StoreError> {
         let mut transaction = self.begin_exclusive().await?;
         let deleted = sqlx::query(
             "DELETE FROM held_names
@@ -102,6 +121,11 @@ impl Store {
         .bind(name)
         .execute(&mut *transaction)
         .await?;
+
+        if deleted.rows_affected() > 0 {
+            let entry = by.did(AuditAction::SiteNameReleased, name);
+            entry.write(&mut *transaction).await?;
+        }
 
         transaction.commit().await?;
         Ok(deleted.rows_affected() > 0)

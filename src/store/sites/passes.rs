@@ -1,16 +1,23 @@
-//! Tickets and passes, by which a member's sign-in or a share link reaches an app's origin.
+//! Tickets and passes, by which a sign-in or a share link reaches an app's origin.
 //!
 //! A ticket is the single-use secret of the handoff. Redeeming it turns its row into a pass, whose
 //! secret the browser then keeps in a cookie.
 
 use std::time::Duration;
 
-use sqlx::FromRow;
+use sqlx::{AssertSqlSafe, FromRow};
 
 use crate::limits;
 use crate::protocol::ids::{Digest, ProjectId, now_millis};
+use crate::protocol::operations::AuditAction;
 use crate::store::db::millis;
-use crate::store::{Store, StoreError, User};
+use crate::store::people::guests::IS_NO_MEMBER;
+use crate::store::{Guest, Store, StoreError, User};
+
+/// The condition for a pass. Its parameters are the hash, the project, the origin and the time.
+const IS_VALID_PASS: &str = "
+    passes.hash = $1 AND passes.project_id = $2 AND origin = $3 AND state IS NULL
+    AND passes.expires_at > $4";
 
 /// The one place where a ticket or a pass is valid. The origin alone is not enough, because a name
 /// can pass to another project.
@@ -33,6 +40,7 @@ pub struct Ticket {
 /// Whom a pass lets in.
 pub enum PassHolder {
     Member(User),
+    Guest(Guest),
     /// Whoever has a share link to this project.
     ShareLink(ProjectId),
 }
@@ -46,18 +54,13 @@ struct HolderRow {
 }
 
 impl Store {
-    /// Stores a ticket. Its row names the member who owns its parent credential or share link.
     pub async fn add_ticket(&self, ticket: &Ticket) -> Result<(), StoreError> {
         let now = now_millis();
         self.prune_passes(ticket, now).await?;
 
         sqlx::query(
-            "INSERT INTO passes (hash, parent, user_id, project_id, origin, state, expires_at)
-             SELECT $1, $2, user_id, $3, $4, $5, $6 FROM (
-                 SELECT user_id FROM sessions WHERE hash = $2
-                 UNION ALL SELECT user_id FROM api_tokens WHERE hash = $2
-                 UNION ALL SELECT made_by FROM shares WHERE hash = $2
-             ) AS parents",
+            "INSERT INTO passes (hash, parent, project_id, origin, state, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6)",
         )
         .bind(&ticket.hash)
         .bind(&ticket.parent)
@@ -139,28 +142,71 @@ impl Store {
         pass: &Digest,
         app: &AppOrigin,
     ) -> Result<Option<PassHolder>, StoreError> {
-        let row: Option<HolderRow> = sqlx::query_as(
+        let now = now_millis();
+        let sql = format!(
             "SELECT users.*, shares.subject AS shared_project
              FROM passes
-             JOIN users ON users.id = passes.user_id
-             LEFT JOIN shares ON shares.hash = parent
-             WHERE passes.hash = $1 AND project_id = $2 AND origin = $3 AND state IS NULL
-               AND passes.expires_at > $4 AND disabled = 0
-               AND (EXISTS (SELECT 1 FROM sessions
-                            WHERE sessions.hash = parent AND sessions.expires_at > $4)
-                    OR EXISTS (SELECT 1 FROM api_tokens WHERE api_tokens.hash = parent)
-                    OR shares.subject = project_id)",
-        )
-        .bind(pass)
-        .bind(&app.project)
-        .bind(&app.origin)
-        .bind(now_millis())
-        .fetch_optional(&self.readers)
-        .await?;
+             LEFT JOIN sessions ON sessions.hash = parent AND sessions.expires_at > $4
+             LEFT JOIN api_tokens ON api_tokens.hash = parent
+                  AND (api_tokens.expires_at IS NULL OR api_tokens.expires_at > $4)
+             LEFT JOIN shares ON shares.hash = parent AND shares.subject = passes.project_id
+             JOIN users ON users.id = COALESCE(sessions.user_id, api_tokens.user_id, shares.made_by)
+             WHERE {IS_VALID_PASS} AND disabled = 0"
+        );
+        let member: Option<HolderRow> = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(pass)
+            .bind(&app.project)
+            .bind(&app.origin)
+            .bind(now)
+            .fetch_optional(&self.readers)
+            .await?;
+        if let Some(row) = member {
+            return Ok(Some(match row.shared_project {
+                Some(project) => PassHolder::ShareLink(project),
+                None => PassHolder::Member(row.user),
+            }));
+        }
 
-        Ok(row.map(|row| match row.shared_project {
-            Some(project) => PassHolder::ShareLink(project),
-            None => PassHolder::Member(row.user),
-        }))
+        let sql = format!(
+            "SELECT guests.* FROM passes
+             JOIN guest_sessions ON guest_sessions.hash = parent AND guest_sessions.expires_at > $4
+             JOIN guests ON guests.id = guest_id
+             WHERE {IS_VALID_PASS} AND {IS_NO_MEMBER}"
+        );
+        let guest = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(pass)
+            .bind(&app.project)
+            .bind(&app.origin)
+            .bind(now)
+            .fetch_optional(&self.readers)
+            .await?;
+        Ok(guest.map(PassHolder::Guest))
+    }
+
+    /// Signs the holder of a pass out of an app. A guest's session ends with it, since that opens
+    /// nothing else. A member stays signed in to the server.
+    pub async fn end_pass(&self, pass: &Digest, app: &AppOrigin) -> Result<bool, StoreError> {
+        let Some(holder) = self.holder_of_pass(pass, app).await? else {
+            return Ok(false);
+        };
+        let mut transaction = self.begin().await?;
+
+        if let PassHolder::Guest(guest) = holder {
+            sqlx::query(
+                "DELETE FROM guest_sessions WHERE hash = (SELECT parent FROM passes WHERE hash = $1)",
+            )
+            .bind(pass)
+            .execute(&mut *transaction)
+            .await?;
+            let entry = guest.did(AuditAction::GuestSignedOut);
+            entry.write(&mut *transaction).await?;
+        }
+        sqlx::query("DELETE FROM passes WHERE hash = $1")
+            .bind(pass)
+            .execute(&mut *transaction)
+            .await?;
+
+        transaction.commit().await?;
+        Ok(true)
     }
 }

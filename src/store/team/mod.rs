@@ -1,8 +1,11 @@
 //! Members and their credentials.
 
-mod invitations;
+mod expiry;
+pub mod identities;
+pub mod invitations;
+mod passwords;
 pub mod revocation;
-mod sessions;
+pub mod sessions;
 #[cfg(test)]
 mod tests;
 mod tokens;

@@ -1,146 +1,116 @@
-//! Passwords, sessions, and the setup that creates the first administrator.
+//! Members' sessions.
 
-use sqlx::{AnyConnection, FromRow};
+use serde_json::json;
+use sqlx::FromRow;
 
 use super::revocation;
-use crate::protocol::ids::{Digest, UserId, now_millis};
-use crate::store::{Store, StoreError, User};
+use crate::protocol::ids::{Digest, SessionId, UserId, now_millis};
+use crate::protocol::operations::AuditAction;
+use crate::protocol::team::{ActiveSession, SignInMethod};
+use crate::store::db::AFTER_EVERY_ID;
+use crate::store::{Actor, AuditActor, Store, StoreError, User};
+
+/// The browser or program that signs in.
+#[derive(Clone, Default)]
+pub struct Client {
+    pub address: String,
+    pub user_agent: Option<String>,
+}
+
+/// A member's or a guest's session that is to be stored.
+pub struct NewSession<'a> {
+    /// The hash of its cookie.
+    pub hash: Digest,
+    pub method: SignInMethod,
+    pub client: &'a Client,
+    /// The hash of the password that was checked, which must still be the account's.
+    pub checked_password: Option<&'a str>,
+    pub expires_at: i64,
+}
+
+/// Which of a member's sessions to end.
+pub enum SessionChoice<'a> {
+    One(&'a SessionId),
+    /// All but the one with this hash, if any is given.
+    AllExcept(Option<Digest>),
+}
 
 #[derive(FromRow)]
-struct UserWithPassword {
-    #[sqlx(flatten)]
-    user: User,
-    password_hash: String,
+struct SessionRow {
+    id: SessionId,
+    hash: Digest,
+    method: Option<SignInMethod>,
+    address: Option<String>,
+    user_agent: Option<String>,
+    created_at: i64,
+    expires_at: i64,
 }
 
 impl Store {
-    /// Returns whether the setup link still works.
-    pub async fn needs_setup(&self) -> Result<bool, StoreError> {
-        let milestone = sqlx::query("SELECT at FROM milestones WHERE name = 'setup'")
-            .fetch_optional(&self.readers)
-            .await?;
-        Ok(milestone.is_none())
-    }
-
-    /// Creates the first administrator. Returns false if the setup has been done before.
-    ///
-    /// Unless a user already has `email`, the user with `local_email` takes that address, and so
-    /// keeps their projects.
-    pub async fn set_up(
-        &self,
-        email: &str,
-        password_hash: &str,
-        local_email: &str,
-    ) -> Result<bool, StoreError> {
-        let mut transaction = self.begin().await?;
-        let milestone = sqlx::query(
-            "INSERT INTO milestones (name, at) VALUES ('setup', $1) ON CONFLICT DO NOTHING",
-        )
-        .bind(now_millis())
-        .execute(&mut *transaction)
-        .await?;
-        if milestone.rows_affected() == 0 {
-            return Ok(false);
-        }
-
-        sqlx::query(
-            "UPDATE users SET email = $1
-             WHERE email = $2 AND NOT EXISTS (SELECT 1 FROM users WHERE email = $1)",
-        )
-        .bind(email)
-        .bind(local_email)
-        .execute(&mut *transaction)
-        .await?;
-
-        sqlx::query(
-            "INSERT INTO users (id, email, admin, password_hash, created_at)
-             VALUES ($1, $2, 1, $3, $4)
-             ON CONFLICT (email)
-             DO UPDATE SET admin = 1, disabled = 0, password_hash = excluded.password_hash",
-        )
-        .bind(UserId::generate())
-        .bind(email)
-        .bind(password_hash)
-        .bind(now_millis())
-        .execute(&mut *transaction)
-        .await?;
-
-        transaction.commit().await?;
-        Ok(true)
-    }
-
-    /// Returns the email address of the oldest administrator who can sign in.
-    pub async fn first_administrator(&self) -> Result<Option<String>, StoreError> {
-        let email = sqlx::query_scalar(
-            "SELECT email FROM users
-             WHERE admin = 1 AND disabled = 0
-               AND (password_hash IS NOT NULL OR github_id IS NOT NULL)
-             ORDER BY id LIMIT 1",
-        )
-        .fetch_optional(&self.readers)
-        .await?;
-        Ok(email)
-    }
-
-    /// Sets a user's password. This ends their sessions, and any link that would set another
-    /// password. Returns false if there is no such user.
-    pub async fn set_password(&self, email: &str, password_hash: &str) -> Result<bool, StoreError> {
-        let mut transaction = self.begin().await?;
-        let user_exists = replace_password(&mut transaction, email, Some(password_hash)).await?;
-        sqlx::query("DELETE FROM invitations WHERE email = $1")
-            .bind(email)
-            .execute(&mut *transaction)
-            .await?;
-
-        if user_exists {
-            revocation::rotate_addresses_known_to(&mut transaction, email).await?;
-        }
-
-        transaction.commit().await?;
-        Ok(user_exists)
-    }
-
-    /// Returns a user and the hash of their password, if they have one and are not disabled.
-    pub async fn password_of(&self, email: &str) -> Result<Option<(User, String)>, StoreError> {
-        let row: Option<UserWithPassword> = sqlx::query_as(
-            "SELECT * FROM users WHERE email = $1 AND password_hash IS NOT NULL AND disabled = 0",
-        )
-        .bind(email)
-        .fetch_optional(&self.readers)
-        .await?;
-        Ok(row.map(|row| (row.user, row.password_hash)))
-    }
-
-    /// Stores a session under the hash of its cookie, and deletes the user's expired sessions.
+    /// Stores a session, and deletes the user's expired ones. Returns false if the user has been
+    /// disabled, or their password has changed since it was checked.
     pub async fn add_session(
         &self,
         user: &UserId,
-        hash: &Digest,
-        expires_at: i64,
-    ) -> Result<(), StoreError> {
+        session: &NewSession<'_>,
+    ) -> Result<bool, StoreError> {
+        let mut transaction = self.begin().await?;
+        let now = now_millis();
+
+        // This locks the row, so a change of password comes wholly before this or after it.
+        let locked = sqlx::query(
+            "UPDATE users SET disabled = 0
+             WHERE id = $1 AND disabled = 0 AND ($2 IS NULL OR password_hash = $2)",
+        )
+        .bind(user)
+        .bind(session.checked_password)
+        .execute(&mut *transaction)
+        .await?;
+        if locked.rows_affected() == 0 {
+            return Ok(false);
+        }
+
         sqlx::query("DELETE FROM sessions WHERE user_id = $1 AND expires_at <= $2")
             .bind(user)
-            .bind(now_millis())
-            .execute(&self.writer)
+            .bind(now)
+            .execute(&mut *transaction)
             .await?;
-        sqlx::query("INSERT INTO sessions (hash, user_id, expires_at) VALUES ($1, $2, $3)")
-            .bind(hash)
-            .bind(user)
-            .bind(expires_at)
-            .execute(&self.writer)
-            .await?;
+
+        let id = SessionId::generate();
+        sqlx::query(
+            "INSERT INTO sessions (id, hash, user_id, method, address, user_agent, created_at,
+                                   expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+        )
+        .bind(&id)
+        .bind(&session.hash)
+        .bind(user)
+        .bind(session.method)
+        .bind(&session.client.address)
+        .bind(&session.client.user_agent)
+        .bind(now)
+        .bind(session.expires_at)
+        .execute(&mut *transaction)
+        .await?;
 
         // Once an administrator has signed in, however they were created, the setup link is dead.
         sqlx::query(
             "INSERT INTO milestones (name, at)
-             SELECT 'setup', $2 FROM users WHERE id = $1 AND admin = 1
+             SELECT 'setup', $2 FROM users WHERE id = $1 AND (admin = 1 OR provider_admin_until > $2)
              ON CONFLICT DO NOTHING",
         )
         .bind(user)
-        .bind(now_millis())
-        .execute(&self.writer)
+        .bind(now)
+        .execute(&mut *transaction)
         .await?;
-        Ok(())
+
+        let entry = Actor::without_token(user).did(AuditAction::SessionStarted, user);
+        let details =
+            json!({"session": id, "method": session.method, "address": session.client.address});
+        entry.with(details).write(&mut *transaction).await?;
+
+        transaction.commit().await?;
+        Ok(true)
     }
 
     /// Returns the user of a session, unless it has expired or they are disabled.
@@ -156,31 +126,111 @@ impl Store {
         Ok(user)
     }
 
-    pub async fn end_session(&self, hash: &Digest) -> Result<(), StoreError> {
-        sqlx::query("DELETE FROM sessions WHERE hash = $1")
-            .bind(hash)
-            .execute(&self.writer)
-            .await?;
-        Ok(())
+    /// Lists a user's sessions, newest first. `current` is the hash of the caller's credential.
+    pub async fn sessions(
+        &self,
+        user: &UserId,
+        current: Option<&Digest>,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<ActiveSession>, StoreError> {
+        let rows: Vec<SessionRow> = sqlx::query_as(
+            "SELECT * FROM sessions WHERE user_id = $1 AND expires_at > $2 AND id < $3
+             ORDER BY id DESC LIMIT $4",
+        )
+        .bind(user)
+        .bind(now_millis())
+        .bind(before.unwrap_or(AFTER_EVERY_ID))
+        .bind(limit as i64)
+        .fetch_all(&self.readers)
+        .await?;
+
+        let sessions = rows.into_iter().map(|row| ActiveSession {
+            id: row.id,
+            method: row.method,
+            address: row.address,
+            user_agent: row.user_agent,
+            current: current == Some(&row.hash),
+            created_at: row.created_at,
+            expires_at: row.expires_at,
+        });
+        Ok(sessions.collect())
     }
-}
 
-/// Sets or removes a user's password, and ends their sessions. Returns false if there is no such
-/// user.
-pub async fn replace_password(
-    db: &mut AnyConnection,
-    email: &str,
-    password_hash: Option<&str>,
-) -> sqlx::Result<bool> {
-    sqlx::query("DELETE FROM sessions WHERE user_id = (SELECT id FROM users WHERE email = $1)")
-        .bind(email)
-        .execute(&mut *db)
+    /// Ends the session whose own browser signs out.
+    pub async fn sign_out(&self, hash: &Digest) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
+        let ended: Vec<(SessionId, UserId)> =
+            sqlx::query_as("DELETE FROM sessions WHERE hash = $1 RETURNING id, user_id")
+                .bind(hash)
+                .fetch_all(&mut *transaction)
+                .await?;
+
+        for (id, user) in ended {
+            let entry = Actor::without_token(&user).did(AuditAction::SessionEnded, &user);
+            entry
+                .with(json!({"session": id}))
+                .write(&mut *transaction)
+                .await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// Ends every session that did not begin at the identity provider.
+    pub async fn end_sessions_without_sso(&self) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
+        let ended: Vec<(SessionId, UserId)> = sqlx::query_as(
+            "DELETE FROM sessions WHERE COALESCE(method, '') <> 'sso' RETURNING id, user_id",
+        )
+        .fetch_all(&mut *transaction)
         .await?;
 
-    let updated = sqlx::query("UPDATE users SET password_hash = $2 WHERE email = $1")
-        .bind(email)
-        .bind(password_hash)
-        .execute(db)
+        for (id, user) in ended {
+            let entry = AuditActor::Server.did(AuditAction::SessionEnded, user);
+            entry
+                .with(json!({"session": id}))
+                .write(&mut *transaction)
+                .await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// Ends sessions that may be in the wrong hands, and returns how many there were.
+    pub async fn end_sessions(
+        &self,
+        by: &Actor,
+        user: &UserId,
+        choice: SessionChoice<'_>,
+    ) -> Result<usize, StoreError> {
+        let (only, except) = match choice {
+            SessionChoice::One(id) => (Some(id), None),
+            SessionChoice::AllExcept(hash) => (None, hash),
+        };
+
+        let mut transaction = self.begin().await?;
+        let ended: Vec<SessionId> = sqlx::query_scalar(
+            "DELETE FROM sessions
+             WHERE user_id = $1 AND id = COALESCE($2, id) AND hash <> COALESCE($3, '')
+             RETURNING id",
+        )
+        .bind(user)
+        .bind(only)
+        .bind(except)
+        .fetch_all(&mut *transaction)
         .await?;
-    Ok(updated.rows_affected() > 0)
+
+        for id in &ended {
+            let entry = by.did(AuditAction::SessionEnded, user);
+            entry
+                .with(json!({"session": id}))
+                .write(&mut *transaction)
+                .await?;
+        }
+        if !ended.is_empty() {
+            revocation::rotate_addresses_known_to(&mut transaction, user.as_str()).await?;
+        }
+
+        transaction.commit().await?;
+        Ok(ended.len())
+    }
 }

@@ -63,12 +63,10 @@ async fn a_session_ends_with_its_time_or_a_new_password(db: &Fixture) {
     let user = db.user("a@example.com").await;
     let live = Digest::of("live");
     let expired = Digest::of("expired");
-    db.store
-        .add_session(&user, &live, now_millis() + 60_000)
+    db.add_session(&user, "live", now_millis() + 60_000)
         .await
         .unwrap();
-    db.store
-        .add_session(&user, &expired, now_millis() - 1)
+    db.add_session(&user, "expired", now_millis() - 1)
         .await
         .unwrap();
 
@@ -78,8 +76,19 @@ async fn a_session_ends_with_its_time_or_a_new_password(db: &Fixture) {
     );
     assert_eq!(db.store.user_of_session(&expired).await.unwrap(), None);
 
-    assert!(db.store.set_password("a@example.com", "new").await.unwrap());
-    assert!(!db.store.set_password("b@example.com", "new").await.unwrap());
+    let by = crate::store::AuditActor::Operator;
+    assert!(
+        db.store
+            .set_password(&by, "a@example.com", "new")
+            .await
+            .unwrap()
+    );
+    assert!(
+        !db.store
+            .set_password(&by, "b@example.com", "new")
+            .await
+            .unwrap()
+    );
     assert_eq!(db.store.user_of_session(&live).await.unwrap(), None);
 }
 
@@ -94,9 +103,11 @@ async fn of_two_administrators_who_remove_each_other_one_stays(db: &Fixture) {
         disabled: Some(true),
         admin: None,
     };
+    let by_a = actor(&a);
+    let by_b = actor(&b);
     let (a_won, b_won) = tokio::try_join!(
-        db.store.change_member(&a, &b, &disable),
-        other_node.change_member(&b, &a, &disable)
+        db.store.change_member(&by_a, &b, &disable),
+        other_node.change_member(&by_b, &a, &disable)
     )
     .unwrap();
     assert_ne!(a_won, b_won);
@@ -112,7 +123,12 @@ async fn of_two_administrators_who_remove_each_other_one_stays(db: &Fixture) {
     let losers_project = if a_won { project_of_b } else { project_of_a };
     let run = admission(&losers_project, Caps::default(), None);
     assert_eq!(refusal(db.commit(run).await), Refusal::Disabled);
-    assert_eq!(db.store.transfer_projects(&a, &b).await.unwrap(), 1);
+    let moved = db
+        .store
+        .transfer_work(&by_b, &a, &members[0])
+        .await
+        .unwrap();
+    assert_eq!(moved.projects, 1);
 }
 
 async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixture) {
@@ -133,9 +149,11 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
             reset: false,
             expires_at: now_millis() + life,
             url: None,
+            mailed: false,
+            app: None,
         };
         db.store
-            .add_invitation(&actor(by), &invitation, &Digest::of(email))
+            .add_invitation(&actor(by), &invitation, &Digest::of(email), None)
             .await
             .unwrap();
     }
@@ -144,7 +162,10 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
         admin: Some(false),
         disabled: None,
     };
-    db.store.change_member(&a, &b, &demote).await.unwrap();
+    db.store
+        .change_member(&actor(&a), &b, &demote)
+        .await
+        .unwrap();
     assert_eq!(db.store.invitations(None, 9).await.unwrap().len(), 2);
 
     let verified = ["old".to_owned(), "github".to_owned()];
@@ -161,7 +182,11 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
         let hash = Digest::of(secret);
         let invitation = db.store.invitation(&hash).await.unwrap();
         assert_eq!(invitation.is_some(), works, "{secret}");
-        let user = db.store.accept_invitation(&hash, "hash").await.unwrap();
+        let user = db
+            .store
+            .accept_invitation(&hash, "hash", None)
+            .await
+            .unwrap();
         assert_eq!(user.is_some(), works, "{secret}");
     }
 }
@@ -179,6 +204,7 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
         name: "CI".into(),
         scope: TokenScope::Mirror,
         created_at: 1,
+        expires_at: None,
         made_with: None,
         token: None,
     };
@@ -199,7 +225,7 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
         .await
         .unwrap();
     store
-        .set_visibility(&subject, Visibility::View)
+        .set_visibility(&actor(&owner), &subject, Visibility::View)
         .await
         .unwrap();
     assert_eq!(
@@ -216,7 +242,7 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
         sealed_key: "old".into(),
         saved_at: 1,
     };
-    store.save_key(&key).await.unwrap();
+    store.save_key(&actor(&owner), &key).await.unwrap();
     store.reseal("old", "new").await.unwrap();
     key.sealed_key = "new".into();
     assert_eq!(store.keys(None).await.unwrap(), std::slice::from_ref(&key));
@@ -231,8 +257,17 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
         let shared_runs = store.runs(Some(user), &shared, 9).await.unwrap();
         assert_eq!(shared_runs.is_empty(), is_owner);
 
-        assert_eq!(store.revoke_token(user, &token.id).await.unwrap(), is_owner);
-        assert_eq!(store.revoke_share(user, &share.id).await.unwrap(), is_owner);
-        assert_eq!(store.delete_key(user, &key.id).await.unwrap(), is_owner);
+        assert_eq!(
+            store.revoke_token(&actor(user), &token.id).await.unwrap(),
+            is_owner
+        );
+        assert_eq!(
+            store.revoke_share(&actor(user), &share.id).await.unwrap(),
+            is_owner
+        );
+        assert_eq!(
+            store.delete_key(&actor(user), &key.id).await.unwrap(),
+            is_owner
+        );
     }
 }

@@ -1,13 +1,14 @@
 //! API tokens, of which only the hashes are stored.
 
-use sqlx::FromRow;
+use serde_json::json;
+use sqlx::{AnyConnection, FromRow};
 
-use super::revocation;
+use super::{revocation, users};
 use crate::protocol::ids::{Digest, TokenId, UserId, now_millis};
+use crate::protocol::operations::AuditAction;
 use crate::protocol::team::{ApiToken, TokenScope};
 use crate::store::db::AFTER_EVERY_ID;
-use crate::store::db::columns::Flag;
-use crate::store::{Actor, Store, StoreError, User};
+use crate::store::{Actor, AuditActor, NewAuditEntry, Store, StoreError, User};
 
 #[derive(FromRow)]
 struct TokenRow {
@@ -15,6 +16,7 @@ struct TokenRow {
     name: String,
     scope: TokenScope,
     created_at: i64,
+    expires_at: Option<i64>,
     /// The token with which this one was made.
     parent_id: Option<TokenId>,
 }
@@ -27,8 +29,8 @@ struct UserWithScope {
 }
 
 impl Store {
-    /// Gives a user a token, and creates the user first if needed. It never demotes an
-    /// administrator. For a disabled user, it changes nothing and returns false.
+    /// Gives a user a token at the operator's word, and creates the user first if needed. It never
+    /// demotes an administrator. For a disabled user, it changes nothing and returns false.
     pub async fn add_user_token(
         &self,
         email: &str,
@@ -36,43 +38,69 @@ impl Store {
         hash: &Digest,
     ) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
-        sqlx::query(
-            "INSERT INTO users (id, email, admin, created_at) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (email)
-             DO UPDATE SET admin = users.admin | excluded.admin WHERE users.disabled = 0",
-        )
-        .bind(UserId::generate())
-        .bind(email)
-        .bind(Flag(admin))
-        .bind(now_millis())
-        .execute(&mut *transaction)
-        .await?;
+        let by = AuditActor::Operator;
+        let is_new = users::insert_user(&mut transaction, &by, email, admin).await?;
 
+        if admin && !is_new {
+            let promoted = sqlx::query("UPDATE users SET admin = 1 WHERE email = $1 AND admin = 0")
+                .bind(email)
+                .execute(&mut *transaction)
+                .await?;
+            if promoted.rows_affected() > 0 {
+                let entry = by.did(AuditAction::MemberChanged, email);
+                entry
+                    .with(json!({"admin": true}))
+                    .write(&mut *transaction)
+                    .await?;
+            }
+        }
+
+        let id = TokenId::generate();
         let inserted = sqlx::query(
             "INSERT INTO api_tokens (id, user_id, hash, created_at)
              SELECT $1, id, $2, $3 FROM users WHERE email = $4 AND disabled = 0",
         )
-        .bind(TokenId::generate())
+        .bind(&id)
         .bind(hash)
         .bind(now_millis())
         .bind(email)
         .execute(&mut *transaction)
         .await?;
+        if inserted.rows_affected() == 0 {
+            return Ok(false);
+        }
+
+        let entry = by.did(AuditAction::TokenCreated, email);
+        entry
+            .with(json!({"token": id}))
+            .write(&mut *transaction)
+            .await?;
 
         transaction.commit().await?;
-        Ok(inserted.rows_affected() > 0)
+        Ok(true)
     }
 
-    /// Stores a token that a member has made for themselves.
+    /// Stores a token that a member has made for themselves, and returns when it expires. That is
+    /// no later than the token that it was made with.
     pub async fn add_token(
         &self,
         by: &Actor,
         token: &ApiToken,
         hash: &Digest,
-    ) -> Result<(), StoreError> {
+    ) -> Result<Option<i64>, StoreError> {
+        let mut transaction = self.begin().await?;
+        let parents_end: Option<i64> = sqlx::query_scalar(
+            "SELECT expires_at FROM api_tokens WHERE hash = $1 AND expires_at IS NOT NULL",
+        )
+        .bind(&by.token)
+        .fetch_optional(&mut *transaction)
+        .await?;
+        let expires_at = token.expires_at.into_iter().chain(parents_end).min();
+
         sqlx::query(
-            "INSERT INTO api_tokens (id, user_id, hash, name, scope, created_at, made_with)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            "INSERT INTO api_tokens (id, user_id, hash, name, scope, created_at, made_with,
+                                     expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
         )
         .bind(&token.id)
         .bind(&by.user)
@@ -81,21 +109,31 @@ impl Store {
         .bind(token.scope)
         .bind(token.created_at)
         .bind(&by.token)
-        .execute(&self.writer)
+        .bind(expires_at)
+        .execute(&mut *transaction)
         .await?;
-        Ok(())
+
+        let details = json!({
+            "token": token.id, "name": token.name, "scope": token.scope, "expiresAt": expires_at,
+        });
+        let entry = by.did(AuditAction::TokenCreated, &by.user).with(details);
+        entry.write(&mut *transaction).await?;
+
+        transaction.commit().await?;
+        Ok(expires_at)
     }
 
-    /// Returns the user and the scope of a token, unless the user is disabled.
+    /// Returns the user and the scope of a token, unless it has expired or they are disabled.
     pub async fn user_of_token(
         &self,
         hash: &Digest,
     ) -> Result<Option<(User, TokenScope)>, StoreError> {
         let row: Option<UserWithScope> = sqlx::query_as(
             "SELECT users.*, scope FROM api_tokens JOIN users ON users.id = user_id
-             WHERE hash = $1 AND disabled = 0",
+             WHERE hash = $1 AND disabled = 0 AND (expires_at IS NULL OR expires_at > $2)",
         )
         .bind(hash)
+        .bind(now_millis())
         .fetch_optional(&self.readers)
         .await?;
         Ok(row.map(|row| (row.user, row.scope)))
@@ -125,6 +163,7 @@ impl Store {
             name: row.name,
             scope: row.scope,
             created_at: row.created_at,
+            expires_at: row.expires_at,
             made_with: row.parent_id,
             token: None,
         });
@@ -133,25 +172,42 @@ impl Store {
 
     /// Deletes a token, and the tokens, share links and invitations that were made with it. Returns
     /// false if the user has no such token.
-    pub async fn revoke_token(&self, user: &UserId, token: &TokenId) -> Result<bool, StoreError> {
+    pub async fn revoke_token(&self, by: &Actor, token: &TokenId) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
-        let mut deleted: Vec<TokenScope> = sqlx::query_scalar(
-            "DELETE FROM api_tokens WHERE user_id = $1 AND id = $2 RETURNING scope",
-        )
-        .bind(user)
-        .bind(token)
-        .fetch_all(&mut *transaction)
-        .await?;
-        let Some(scope) = deleted.pop() else {
-            return Ok(false);
-        };
-
-        // A token that is limited to mirroring could not read any preview's address.
-        if scope == TokenScope::All {
-            revocation::rotate_addresses_known_to(&mut transaction, user.as_str()).await?;
-        }
+        let entry = by.did(AuditAction::TokenRevoked, &by.user);
+        let found = delete_token(&mut transaction, &by.user, token, entry).await?;
 
         transaction.commit().await?;
-        Ok(true)
+        Ok(found)
     }
+}
+
+/// Deletes a user's token with what it made, and writes `entry` if there was such a token.
+pub async fn delete_token(
+    db: &mut AnyConnection,
+    user: &UserId,
+    token: &TokenId,
+    entry: NewAuditEntry,
+) -> sqlx::Result<bool> {
+    let mut deleted: Vec<(String, TokenScope)> = sqlx::query_as(
+        "DELETE FROM api_tokens WHERE user_id = $1 AND id = $2 RETURNING name, scope",
+    )
+    .bind(user)
+    .bind(token)
+    .fetch_all(&mut *db)
+    .await?;
+    let Some((name, scope)) = deleted.pop() else {
+        return Ok(false);
+    };
+
+    // A token that is limited to mirroring could not read any preview's address.
+    if scope == TokenScope::All {
+        revocation::rotate_addresses_known_to(db, user.as_str()).await?;
+    }
+
+    entry
+        .with(json!({"token": token, "name": name}))
+        .write(db)
+        .await?;
+    Ok(true)
 }

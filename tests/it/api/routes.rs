@@ -6,7 +6,12 @@ use reqwest::Method;
 use crate::support::*;
 
 /// Routes that need no credential.
-const OPEN: [&str; 10] = [
+const OPEN: [&str; 15] = [
+    "GET /auth/oidc",
+    "GET /auth/oidc/callback",
+    "GET /guests/app",
+    "POST /guests",
+    "POST /password-reset",
     "GET /openapi.json",
     "GET /handoff",
     "GET /domains/ask",
@@ -20,7 +25,12 @@ const OPEN: [&str; 10] = [
 ];
 
 /// Routes that name nothing of anyone's, and respond with what is the caller's own or everybody's.
-const FOR_ANY_MEMBER: [&str; 29] = [
+const FOR_ANY_MEMBER: [&str; 34] = [
+    "GET /apps",
+    "GET /groups",
+    "PATCH /account",
+    "GET /sessions",
+    "DELETE /sessions",
     "POST /projects/import",
     "GET /site-name",
     "GET /git/credentials",
@@ -53,7 +63,10 @@ const FOR_ANY_MEMBER: [&str; 29] = [
 ];
 
 /// The other routes whose paths start with one of these are for administrators.
-const ADMIN_PREFIXES: [&str; 8] = [
+const ADMIN_PREFIXES: [&str; 11] = [
+    "/audit",
+    "/groups",
+    "/mail",
     "/reserved-names",
     "/operations",
     "/webhooks",
@@ -102,9 +115,26 @@ impl Route {
 
     /// Returns whether the right to view a project is enough for the route.
     fn is_for_viewers(&self) -> bool {
-        self.method == Method::GET
-            && !self.name.ends_with("/shares")
-            && !self.name.contains("/data/")
+        self.method == Method::GET && !self.is_for_the_owner()
+    }
+
+    /// Returns whether the route is about the project's data, or about who else may have it.
+    fn is_for_the_owner(&self) -> bool {
+        let subjects = [
+            "/shares",
+            "/data/",
+            "/collaborators",
+            "/people",
+            "/publish",
+            "/domains",
+        ];
+        subjects.iter().any(|subject| self.name.contains(subject))
+            || (self.method != Method::GET
+                && (self.name.contains("/site") || self.name.ends_with("/audience")))
+            || matches!(
+                &*self.name,
+                "DELETE /projects/{id}" | "DELETE /runs/{id}" | "PATCH /runs/{id}"
+            )
     }
 
     fn successful_read_status(&self) -> u16 {
@@ -120,6 +150,8 @@ impl Route {
 /// One of each thing that a path can name, all private to the owner or to administrators.
 struct Fixtures {
     project: String,
+    /// The published site, which is for chosen people only.
+    site: String,
     share_link: Value,
     mirror_token: Value,
     /// Each placeholder in a path's template, and what takes its place. The order matters.
@@ -148,6 +180,19 @@ impl Fixtures {
         let webhook = create(admin, "/webhooks", json!({"url": "http://127.0.0.1:9"})).await;
         let invitation = create(admin, "/invitations", json!({"email": "new@example.com"})).await;
 
+        let publish = kiln.api(Method::POST, &format!("/projects/{project}/publish"));
+        let published = kiln
+            .finish(publish.json(&json!({"audience": "chosen"})))
+            .await;
+        create(admin, "/groups", json!({"name": "staff"})).await;
+        let mut set_password = kiln
+            .home
+            .command(&["user", "password", "owner@example.com"]);
+        Home::finish(&mut set_password, PASSWORD).await.ok();
+        kiln.session(kiln.signing_in("owner@example.com", PASSWORD))
+            .await;
+        let sessions = kiln.get("/sessions").await;
+
         let mut placeholders = Vec::new();
         for (placeholder, value) in [
             ("{app}/{collection}", "preview/tasks"),
@@ -156,6 +201,9 @@ impl Fixtures {
             ("{path}", "index.html"),
             ("{number}", "1"),
             ("{chat}", "any"),
+            ("groups/{name}", "groups/staff"),
+            ("{email}", "other@example.com"),
+            ("{who}", "other@example.com"),
             ("{name}", "example.com"),
         ] {
             placeholders.push((placeholder.to_owned(), value.to_owned()));
@@ -169,6 +217,8 @@ impl Fixtures {
             ("keys", text(&key["id"])),
             ("credentials", text(&credential["id"])),
             ("webhooks", text(&webhook["id"])),
+            ("apps", project.as_str()),
+            ("sessions", text(&sessions["items"][0]["id"])),
             ("models", "tags"),
             ("users", "owner@example.com"),
             ("invitations", text(&invitation["id"])),
@@ -178,6 +228,7 @@ impl Fixtures {
 
         Self {
             project,
+            site: published.each("site", "siteUrl")[0].to_owned(),
             share_link,
             mirror_token,
             placeholders,
@@ -246,6 +297,55 @@ async fn assert_needs_a_full_credential(kiln: &Kiln, fixtures: &Fixtures, route:
     }
 }
 
+/// Returns a guest of the project's app, once for each way in which they could present their session
+/// or their pass to the API.
+async fn guest_credentials<'a>(kiln: &'a Kiln, fixtures: &Fixtures) -> Vec<Person<'a>> {
+    let guest = kiln
+        .invited_guest(&fixtures.project, "guest@client.test", &["admin"])
+        .await;
+    let pass = guest.enter(&fixtures.site).await.cookie;
+
+    let mut credentials = Vec::new();
+    for cookie in [guest.header.1, pass] {
+        let (_, secret) = cookie.split_once('=').unwrap();
+        credentials.push(kiln.with_token(secret));
+        for cookie in [format!("appkiln={secret}"), cookie.clone()] {
+            credentials.push(Person {
+                kiln,
+                header: ("cookie", cookie),
+            });
+        }
+    }
+    credentials
+}
+
+/// Asserts that someone who may view the project can read it, and do nothing else.
+async fn assert_only_views(routes: &[Route], viewer: &Person<'_>) {
+    for route in routes.iter().filter(|route| route.is_about_project()) {
+        // A fork changes nothing of the original, and a preview link opens only what the viewer may
+        // open anyway.
+        let expected = if route.name.ends_with("/fork") {
+            202
+        } else if route.name.ends_with("/preview-link") {
+            200
+        } else if route.is_for_viewers() {
+            route.successful_read_status()
+        } else {
+            403
+        };
+        route.assert_status(viewer, expected).await;
+    }
+}
+
+/// Asserts that someone who may edit the project has none of its owner's rights.
+async fn assert_does_not_own(routes: &[Route], editor: &Person<'_>) {
+    for route in routes {
+        if route.is_about_project() && route.is_for_the_owner() {
+            route.assert_status(editor, 403).await;
+        }
+    }
+}
+
 async fn assert_lists_hide_the_project(admin: &Person<'_>, project: &str) {
     for list in [
         "/projects",
@@ -253,6 +353,8 @@ async fn assert_lists_hide_the_project(admin: &Person<'_>, project: &str) {
         "/projects?shared=true",
         "/runs?shared=true",
         "/keys",
+        "/apps",
+        "/sessions",
     ] {
         let (_, page) = admin.get(list).await;
         assert_eq!(page, json!({"items": [], "next": null}), "{list}");
@@ -276,9 +378,21 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
     let link_holder = kiln.with_token(secret(text(&fixtures.share_link["url"])));
     let other_link_holder = kiln.with_token(secret(text(&other_link["url"])));
 
+    // Being one of the app's people gives a member no right to its project.
+    let app_user = kiln.member("user@example.com").await;
+    kiln.give_roles(&fixtures.project, "user@example.com", &["admin"])
+        .await;
+    let guest_credentials = guest_credentials(&kiln, &fixtures).await;
+
     // While the project is private.
     for route in &routes {
         assert_needs_a_full_credential(&kiln, &fixtures, route).await;
+        for guest in &guest_credentials {
+            route.assert_status(guest, 401).await;
+        }
+        if route.is_about_project() {
+            route.assert_status(&app_user, 404).await;
+        }
         if route.name == "GET /live" {
             continue;
         }
@@ -312,29 +426,28 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
     }
     assert_lists_hide_the_project(&admin, &fixtures.project).await;
 
-    // Once the other members may view it.
+    // Once it is shared with a colleague by name, and with another through their group.
     let project = format!("/projects/{}", fixtures.project);
-    owner.patch(&project, json!({"visibility": "view"})).await;
+    let named = kiln.member("named@example.com").await;
+    let grouped = kiln.member("grouped@example.com").await;
+    admin
+        .put("/groups/staff/members/grouped@example.com", json!({}))
+        .await;
+    for (who, collaborator) in [("named@example.com", &named), ("group:staff", &grouped)] {
+        let path = format!("{project}/collaborators/{who}");
+        owner.put(&path, json!({"access": "view"})).await;
+        assert_only_views(&routes, collaborator).await;
+
+        owner.put(&path, json!({"access": "edit"})).await;
+        assert_does_not_own(&routes, collaborator).await;
+    }
     for route in routes.iter().filter(|route| route.is_about_project()) {
-        // A fork changes nothing of the original, and a preview link opens only what the viewer may
-        // open anyway.
-        let expected = if route.name.ends_with("/fork") {
-            202
-        } else if route.name.ends_with("/preview-link") {
-            200
-        } else if route.is_for_viewers() {
-            route.successful_read_status()
-        } else {
-            403
-        };
-        route.assert_status(&member, expected).await;
+        route.assert_status(&member, 404).await;
     }
 
-    // Even an editor has no right to the data or the audience.
+    // Once it is shared with all members.
+    owner.patch(&project, json!({"visibility": "view"})).await;
+    assert_only_views(&routes, &member).await;
     owner.patch(&project, json!({"visibility": "edit"})).await;
-    for route in &routes {
-        if route.name.contains("/data/") || route.name == "PATCH /projects/{id}/audience" {
-            route.assert_status(&member, 403).await;
-        }
-    }
+    assert_does_not_own(&routes, &member).await;
 }

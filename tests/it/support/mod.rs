@@ -1,5 +1,6 @@
 //! The end-to-end harness: the real server, a scripted model, clients, and small helpers.
 
+mod apps;
 mod archive;
 mod browser;
 mod channel;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
+pub use apps::PublishedApp;
 pub use archive::{bench_app, tarred, unzipped, zipped};
 pub use browser::{open_page, render};
 pub use channel::{ChannelClient, Edge, SECRET, Watcher, claims, sign, token};
@@ -34,9 +36,11 @@ pub use people::{PASSWORD, Person, secret, send_json};
 pub use serde_json::{Value, json};
 pub use services::database_proxy::DatabaseProxy;
 pub use services::forge::{FORGE_TOKEN, Forge, git};
+pub use services::identity_provider::{Callback, IdentityProvider};
 pub use services::nginx::Nginx;
 pub use services::postgres::Postgres;
 pub use services::redis_and_s3::{Bucket, Redis};
+pub use services::smtp::Smtp;
 pub use stream::{Log, Stream};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 pub use visitor::{Visitor, cookie_of, location};

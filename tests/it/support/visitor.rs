@@ -154,11 +154,14 @@ impl Visitor {
         Stream::new(request.send().await.unwrap())
     }
 
+    /// Returns what the app knows of this visitor, or null.
+    pub async fn identity(&self) -> Value {
+        let (_, mut body) = send_json(self.request(Method::GET, "/_auth/visitor")).await;
+        body["visitor"].take()
+    }
+
     /// Returns the email address under which the app knows this visitor, or null.
     pub async fn email(&self) -> Value {
-        send_json(self.request(Method::GET, "/_auth/visitor"))
-            .await
-            .1["visitor"]["email"]
-            .clone()
+        self.identity().await["email"].clone()
     }
 }

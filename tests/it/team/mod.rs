@@ -1,5 +1,6 @@
 //! Members, sign-in and credentials.
 
 mod accounts;
+mod expiry;
 mod revocation;
 mod sessions;

@@ -88,9 +88,8 @@ pub async fn grant_credits(
 
     server
         .store
-        .grant_credit(&admin.id, &user, amount, note, idempotency.as_ref())
+        .grant_credit(&admin.actor(), &user, amount, note, idempotency.as_ref())
         .await?;
-    tracing::info!(security = "credits_granted", %user, by = %admin.id, micros = amount.0);
 
     Ok(Json(describe_credits(&server, &user).await?))
 }
@@ -104,7 +103,7 @@ pub async fn grant_credits(
 )]
 pub async fn set_monthly_budget(
     State(server): ServerState,
-    _: Admin,
+    Admin(admin): Admin,
     Path(id): Path<String>,
     JsonBody(body): JsonBody<MonthlyBudget>,
 ) -> Result<Json<Credits>, ApiError> {
@@ -114,7 +113,10 @@ pub async fn set_monthly_budget(
         .map(parse_monthly_budget)
         .transpose()?;
 
-    server.store.set_monthly_budget(&user, budget).await?;
+    server
+        .store
+        .set_monthly_budget(&admin.actor(), &user, budget)
+        .await?;
 
     Ok(Json(describe_credits(&server, &user).await?))
 }

@@ -7,7 +7,6 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::limits;
-use crate::protocol::ids::UserId;
 use crate::protocol::models::{PriceDownload, PriceStatus, PriceUpdate};
 use crate::server::auth::caller::{Admin, Caller};
 use crate::server::http::error::ApiError;
@@ -46,8 +45,10 @@ pub async fn upload_prices(
 ) -> Result<Json<PriceUpdate>, ApiError> {
     let accept_lower = params.accept_lower.unwrap_or(false);
 
-    let update = server.models.update_prices(&file, accept_lower).await?;
-    log_update(&update, &admin.id);
+    let update = server
+        .models
+        .update_prices(&admin.actor(), &file, accept_lower)
+        .await?;
     Ok(Json(update))
 }
 
@@ -62,8 +63,7 @@ pub async fn download_prices(
     Admin(admin): Admin,
     JsonBody(body): JsonBody<PriceDownload>,
 ) -> Result<Json<PriceUpdate>, ApiError> {
-    let update = server.models.download_prices(&body).await?;
-    log_update(&update, &admin.id);
+    let update = server.models.download_prices(&admin.actor(), &body).await?;
     Ok(Json(update))
 }
 
@@ -73,13 +73,7 @@ pub async fn reset_prices(
     State(server): ServerState,
     Admin(admin): Admin,
 ) -> Result<StatusCode, ApiError> {
-    server.store.delete_price_list().await?;
-    tracing::info!(security = "prices_reset", by = %admin.id);
+    server.store.delete_price_list(&admin.actor()).await?;
 
     Ok(StatusCode::NO_CONTENT)
-}
-
-fn log_update(update: &PriceUpdate, admin: &UserId) {
-    let changed = update.changed.len();
-    tracing::info!(security = "prices_updated", added = update.added, changed, by = %admin);
 }

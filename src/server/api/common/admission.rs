@@ -192,13 +192,16 @@ pub async fn start_first_run(
     if let Err(CommitError::Refused(Refusal::StorageFull(_) | Refusal::DiskLow)) = &admitted
         && project.version.is_none()
     {
-        server.store.delete_project(&project.id).await?;
+        server
+            .store
+            .delete_project(&caller.actor(), &project.id)
+            .await?;
     }
     let run = admitted?;
 
     let viewer = caller.viewer();
     Ok(Started {
         run: describe_run(server, &viewer, &run).await?,
-        project: describe_project(server, &viewer, project),
+        project: describe_project(server, &viewer, project).await?,
     })
 }

@@ -10,7 +10,12 @@ use crate::server::state::Server;
 use crate::store::{ProjectRow, VersionRow};
 
 /// Describes a project to a viewer. A share link's holder is not told who owns it.
-pub fn describe_project(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {
+pub async fn describe_project(
+    server: &Server,
+    viewer: &Viewer,
+    row: ProjectRow,
+) -> Result<Project, ApiError> {
+    let access = viewer.identity.access(&server.store, &row).await?;
     let thumbnail_url = match (&row.thumbnail, row.preview_version) {
         (Some(_), Some(version)) => {
             Some(format!("/api/v1/projects/{}/thumbnail?v={version}", row.id))
@@ -18,8 +23,8 @@ pub fn describe_project(server: &Server, viewer: &Viewer, row: ProjectRow) -> Pr
         _ => None,
     };
 
-    Project {
-        access: viewer.identity.access(&row).unwrap_or(Access::View),
+    Ok(Project {
+        access: access.unwrap_or(Access::View),
         site_url: site_url(server, &row),
         preview_url: preview_url(server, &row),
         thumbnail_url,
@@ -35,7 +40,7 @@ pub fn describe_project(server: &Server, viewer: &Viewer, row: ProjectRow) -> Pr
         locked: row.locked,
         builder: row.builder,
         created_at: row.created_at,
-    }
+    })
 }
 
 /// Returns the names at which a project's preview and its versions are served.

@@ -52,6 +52,7 @@ pub async fn describe_visible_run(
         operation: row.input.operation(),
         source_version: row.input.source_version(),
         name: row.name,
+        author: viewer.user().map(|_| row.author),
         project_id: row.project.filter(|_| visible.sees_project),
         visibility: row.visibility,
         access: visible.access,

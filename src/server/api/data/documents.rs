@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 
-use crate::apps::OpenCollection;
+use crate::apps::{OpenCollection, Requester};
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::data::{
@@ -217,6 +217,6 @@ pub async fn open_collection<'a>(
         set: DataSet { project, app },
         collection,
         rights: CollectionRights::ALL,
-        by_member: true,
+        requester: Requester::Owner(caller.actor()),
     })
 }

@@ -6,11 +6,10 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use chrono::{DateTime, SecondsFormat};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use indexmap::IndexSet;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 use utoipa::IntoParams;
 
@@ -20,6 +19,7 @@ use crate::protocol::api::Page;
 use crate::protocol::data::{
     Collection, DataFormat, DataQuery, DataSet, Document, ExactJson, SortPosition,
 };
+use crate::protocol::operations::AuditAction;
 use crate::protocol::sites::AppKind;
 use crate::protocol::text::{to_json, wire_name};
 use crate::server::auth::caller::Caller;
@@ -68,6 +68,12 @@ pub async fn export_collection(
         .rates
         .take(RateScope::Transfers, &caller.user.id)
         .await?;
+
+    let details = json!({"app": opened.set.app, "collection": opened.collection, "format": format});
+    let entry = caller
+        .actor()
+        .did(AuditAction::DataExported, &opened.set.project);
+    server.store.record(entry.with(details)).await?;
 
     let file_name = format!("{}.{}", opened.collection, wire_name(format));
     let reader = CollectionReader {
@@ -189,8 +195,8 @@ fn csv_row(mut document: Document, columns: &IndexSet<String>) -> String {
     };
     cells.extend([
         document.version.to_string(),
-        format_time(document.created_at),
-        format_time(document.updated_at),
+        csv::time(document.created_at),
+        csv::time(document.updated_at),
         creator.unwrap_or_default(),
         other_fields,
     ]);
@@ -206,10 +212,4 @@ fn csv_cell(field: ExactJson) -> String {
         Value::Number(_) | Value::Bool(_) => field.as_str().to_owned(),
         Value::Array(_) | Value::Object(_) => csv::cell(field.as_str()),
     }
-}
-
-fn format_time(millis: i64) -> String {
-    DateTime::from_timestamp_millis(millis)
-        .unwrap_or_default()
-        .to_rfc3339_opts(SecondsFormat::Secs, true)
 }

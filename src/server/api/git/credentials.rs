@@ -11,7 +11,7 @@ use crate::accounts::github::{GithubApi, Grant, OauthFlow};
 use crate::git::{self, Address, Login};
 use crate::limits;
 use crate::protocol::api::Page;
-use crate::protocol::ids::{KeyId, UserId, now_millis};
+use crate::protocol::ids::{KeyId, now_millis};
 use crate::protocol::projects::{
     Branches, GitCredential, GitCredentials, NewGitCredential, NewRemote, Repository,
 };
@@ -22,7 +22,7 @@ use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path};
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
-use crate::store::GitCredentialRow;
+use crate::store::{Actor, AuditActor, GitCredentialRow};
 
 /// The user name that git servers take with a token, when the member gives none.
 const DEFAULT_USERNAME: &str = "x-access-token";
@@ -82,7 +82,7 @@ pub async fn add_git_credential(
 
     server.rates.take(RateScope::KeyChanges, user).await?;
     let grant = Grant::personal(token);
-    let credential = save_credential(&server, user, origin, username, &grant).await?;
+    let credential = save_credential(&server, &caller.actor(), origin, username, &grant).await?;
 
     Ok((StatusCode::CREATED, Json(credential)))
 }
@@ -100,7 +100,7 @@ pub async fn delete_git_credential(
 ) -> Result<StatusCode, ApiError> {
     let found = server
         .store
-        .delete_git_credential(&caller.user.id, &id)
+        .delete_git_credential(&AuditActor::Member(caller.actor()), &caller.user.id, &id)
         .await?;
     deletion_status(found, "token")
 }
@@ -165,7 +165,7 @@ pub fn github_api(server: &Server, token: SecretString) -> GithubApi<'_> {
 /// also proves that the token works.
 pub async fn save_credential(
     server: &Server,
-    user: &UserId,
+    by: &Actor,
     origin: String,
     username: &str,
     grant: &Grant,
@@ -180,7 +180,7 @@ pub async fn save_credential(
 
     let mut row = GitCredentialRow {
         id: KeyId::generate(),
-        user: user.clone(),
+        user: by.user.clone(),
         origin,
         username,
         sealed_key: String::new(),
@@ -189,7 +189,7 @@ pub async fn save_credential(
         saved_at: now_millis(),
     };
     tokens::seal_into(&mut row, &server.models.vault, grant);
-    server.store.save_git_credential(&row).await?;
+    server.store.save_git_credential(by, &row).await?;
 
     Ok(describe_credential(server, row))
 }

@@ -13,7 +13,8 @@ use super::credentials::{github_api, github_origin, save_credential};
 use crate::accounts::github::{Grant, OauthFlow};
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::{Authorization, NewAuthorization};
-use crate::protocol::team::Access;
+use crate::protocol::team::{Access, SignInMethod};
+use crate::server::api::common::sign_in::{client_of, record_refusal};
 use crate::server::auth::caller::Caller;
 use crate::server::http::client::ClientAddress;
 use crate::server::http::cookies;
@@ -21,6 +22,7 @@ use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Query};
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
+use crate::store::{Actor, Client};
 use crate::token;
 
 /// Without `workflow`, GitHub refuses a push that adds or changes a file in `.github/workflows`.
@@ -124,7 +126,9 @@ pub async fn finish_github(
     let pending = PendingAuthorization::parse(&cookie);
 
     let outcome = match redeem_code(&server, &flow, &pending, params).await {
-        Ok(grant) if pending.member.is_empty() => sign_in(&server, grant).await?,
+        Ok(grant) if pending.member.is_empty() => {
+            sign_in(&server, grant, &client_of(client, &headers)).await?
+        }
         Ok(grant) => connect_account(&server, &headers, pending.member, &grant).await?,
         Err(refused) => refused,
     };
@@ -207,7 +211,11 @@ async fn redeem_code(
 }
 
 /// Starts a session for the member whose GitHub account the token belongs to.
-async fn sign_in(server: &Server, grant: Grant) -> Result<Outcome, ApiError> {
+async fn sign_in(server: &Server, grant: Grant, client: &Client) -> Result<Outcome, ApiError> {
+    if !server.config.allows_passwords() {
+        return Ok(Outcome::refused("failed", "oidc.passwords is off"));
+    }
+
     let identity = match github_api(server, grant.access_token).identify().await {
         Ok(identity) => identity,
         Err(error) => return Ok(Outcome::refused("failed", error)),
@@ -217,12 +225,20 @@ async fn sign_in(server: &Server, grant: Grant) -> Result<Outcome, ApiError> {
         .store
         .user_of_github(&identity.id, &identity.verified_emails)
         .await?;
-    let Some(user) = user else {
-        return Ok(Outcome::refused("uninvited", identity.id));
-    };
 
-    let session = server.accounts.start_session(&user.id).await?;
-    Ok(Outcome::SignedIn(session))
+    let method = SignInMethod::Github;
+    if let Some(user) = user
+        && let Some(session) = server
+            .accounts
+            .start_session(&user.id, method, client, None)
+            .await?
+    {
+        return Ok(Outcome::SignedIn(session));
+    }
+
+    let who = format!("github:{}", identity.id);
+    record_refusal(server, &who, method, "uninvited", client).await?;
+    Ok(Outcome::refused("uninvited", identity.id))
 }
 
 /// Saves the token for the member who began the flow, if the browser is still signed in as them.
@@ -242,7 +258,15 @@ async fn connect_account(
         _ => return Ok(Outcome::refused("expired", "")),
     };
 
-    match save_credential(server, &user.id, github_origin(server), "", grant).await {
+    match save_credential(
+        server,
+        &Actor::without_token(&user.id),
+        github_origin(server),
+        "",
+        grant,
+    )
+    .await
+    {
         Ok(_) => Ok(Outcome::Connected),
         Err(error) => Ok(Outcome::refused("failed", error.code())),
     }

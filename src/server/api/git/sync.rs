@@ -5,12 +5,14 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use serde_json::json;
 
 use super::credentials::remote_address;
 use crate::files::Tree;
 use crate::git::{self, Address, CommitInfo, Fetched, Lineage, MergeSides, OutgoingVersion};
 use crate::limits;
 use crate::protocol::ids::{Digest, ProjectId, now_millis};
+use crate::protocol::operations::AuditAction;
 use crate::protocol::projects::{LastPush, NewPull, NewPush, Pulled, Pushed, SyncPoint};
 use crate::protocol::runs::{Import, RunInput, RunSource};
 use crate::protocol::team::Access;
@@ -71,6 +73,11 @@ pub async fn push_version(
         version: version.number,
         head: project.version.unwrap_or(version.number),
     };
+    let details = json!({
+        "version": version.number, "repository": remote.url, "branch": pushed.synced.branch,
+    });
+    let entry = caller.actor().did(AuditAction::ProjectPushed, &id);
+    server.store.record(entry.with(details)).await?;
     server
         .store
         .record_push(&id, &pushed.synced, last_push)

@@ -13,6 +13,7 @@ use crate::limits;
 use crate::meter::Models;
 use crate::protocol::ids::{UserId, now_millis};
 use crate::server::http::error::ApiError;
+use crate::store::AuditActor;
 use crate::store::GitCredentialRow;
 use crate::token::Vault;
 
@@ -79,7 +80,9 @@ async fn renew(models: Models, mut row: GitCredentialRow) -> Result<GitCredentia
             Ok(row)
         }
         Err(GithubError::Expired) => {
-            store.delete_git_credential(&row.user, &row.id).await?;
+            store
+                .delete_git_credential(&AuditActor::Server, &row.user, &row.id)
+                .await?;
             Err(connection_ended())
         }
         Err(error) => {

@@ -248,8 +248,18 @@ fn app_sign_in() -> Vec<Route> {
             redirect.clone(),
         ),
         Route::new(
+            "get /_auth/sign-out",
+            "A page that asks the visitor whether to sign out.",
+            json!({"200": {"description": "The page", "content": {"text/html": {}}}}),
+        ),
+        Route::new(
+            "post /_auth/sign-out",
+            "Sign out of the app, and go to its front page.",
+            redirect.clone(),
+        ),
+        Route::new(
             "get /_auth/enter",
-            "Finish signing in. The product sends a member here, with a ticket.",
+            "Finish signing in. The product sends a visitor here, with a ticket.",
             redirect,
         ),
     ]

@@ -59,11 +59,14 @@ pub async fn add_webhook(
         created_at: now_millis(),
     };
 
-    if !server.store.add_webhook(&webhook, &sealed_secret).await? {
+    if !server
+        .store
+        .add_webhook(&admin.actor(), &webhook, &sealed_secret)
+        .await?
+    {
         let message = format!("a server may have {} webhooks at most", limits::WEBHOOKS);
         return Err(ApiError::conflict("too_many_webhooks", message).hint("Delete one first."));
     }
-    tracing::info!(security = "webhook_added", webhook = %webhook.id, user = %admin.id);
 
     Ok((StatusCode::CREATED, Json(webhook)))
 }
@@ -76,10 +79,10 @@ pub async fn add_webhook(
 )]
 pub async fn delete_webhook(
     State(server): ServerState,
-    _: Admin,
+    Admin(admin): Admin,
     Path(id): Path<WebhookId>,
 ) -> Result<StatusCode, ApiError> {
-    let found = server.store.delete_webhook(&id).await?;
+    let found = server.store.delete_webhook(&admin.actor(), &id).await?;
     deletion_status(found, "webhook")
 }
 

@@ -4,11 +4,13 @@ use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
+use serde_json::json;
 use utoipa::IntoParams;
 
 use super::files::version_files;
 use crate::git::{self, CommitInfo, Snapshot};
 use crate::protocol::ids::ProjectId;
+use crate::protocol::operations::AuditAction;
 use crate::protocol::runs::{Run, RunInput, RunSource};
 use crate::protocol::sites::ExportFormat;
 use crate::protocol::team::Access;
@@ -21,7 +23,7 @@ use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query, idempotency_key};
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
-use crate::store::{ProjectRow, VersionRow};
+use crate::store::{AuditActor, ProjectRow, VersionRow};
 use crate::toolchain::export_notices;
 
 /// The author of every commit in a share link's export, since a link does not show the members.
@@ -64,6 +66,16 @@ pub async fn export_project(
         ExportFormat::Git => zip_history(&server, &viewer, &project, version, &folder).await?,
         ExportFormat::Site => zip_site(&server, &project, version, &folder).await?,
     };
+
+    let by = match viewer.user() {
+        Some(user) => AuditActor::Member(viewer.credential.actor(user)),
+        None => AuditActor::Stranger,
+    };
+    let details = json!({"version": version.or(project.version), "format": format});
+    server
+        .store
+        .record(by.did(AuditAction::ProjectExported, &id).with(details))
+        .await?;
 
     let disposition = format!("attachment; filename=\"{}\"", format.file_name(&folder));
     let headers = [

@@ -25,7 +25,7 @@ use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Query, idempotency_key, parse_json, read_body};
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
-use crate::store::{NewProjectRow, ProjectRow, Undecided};
+use crate::store::{NewProjectRow, ProjectOrigin, ProjectRow, Undecided};
 use crate::{git, limits, toolchain};
 
 /// Each member uploads one import at a time, so that a slow upload holds up nobody else's.
@@ -102,7 +102,8 @@ pub async fn import_project(
     notes.extend(toolchain::ignored_fields_note(&server.files, &tree).await?);
 
     let new_project = NewProjectRow {
-        owner: user.clone(),
+        owner: caller.actor(),
+        origin: ProjectOrigin::Import(source.repository.as_ref().map(|cloned| cloned.url.clone())),
         name,
         template: template.name.to_owned(),
         preview_name: names::new_preview_name(),

@@ -20,7 +20,7 @@ use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query, idempotency_key};
 use crate::server::state::ServerState;
-use crate::store::{NewProjectRow, RunFilter, Undecided};
+use crate::store::{NewProjectRow, ProjectOrigin, RunFilter, Undecided};
 use crate::toolchain::Template;
 
 /// Create a project from a template.
@@ -44,7 +44,8 @@ pub async fn create_project(
 
     let tree = template.tree(&server.files).await?;
     let new_project = NewProjectRow {
-        owner: caller.user.id.clone(),
+        owner: caller.actor(),
+        origin: ProjectOrigin::Template,
         name,
         template: template.name.to_owned(),
         preview_name: names::new_preview_name(),
@@ -58,7 +59,7 @@ pub async fn create_project(
     };
     let row = server.store.add_project(&new_project).await?;
 
-    let project = describe_project(&server, &caller.viewer(), row);
+    let project = describe_project(&server, &caller.viewer(), row).await?;
     Ok((StatusCode::CREATED, Json(project)))
 }
 
@@ -86,10 +87,10 @@ pub async fn list_projects(
         .await?;
 
     let viewer = caller.viewer();
-    let projects = rows
-        .into_iter()
-        .map(|row| describe_project(&server, &viewer, row))
-        .collect();
+    let mut projects = Vec::new();
+    for row in rows {
+        projects.push(describe_project(&server, &viewer, row).await?);
+    }
 
     Ok(Json(
         paging.page(projects, |project| project.id.to_string()),
@@ -109,7 +110,7 @@ pub async fn get_project(
 ) -> Result<Json<Project>, ApiError> {
     let row = viewer.project(&server, &id).await?;
 
-    Ok(Json(describe_project(&server, &viewer, row)))
+    Ok(Json(describe_project(&server, &viewer, row).await?))
 }
 
 /// Delete a project with its runs, versions, previews and site. Its active run is cancelled.
@@ -135,7 +136,7 @@ pub async fn delete_project(
             server.queue.cancel(&run.id).await?;
         }
     }
-    server.store.delete_project(&id).await?;
+    server.store.delete_project(&caller.actor(), &id).await?;
 
     Ok(StatusCode::NO_CONTENT)
 }

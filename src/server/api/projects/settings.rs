@@ -52,7 +52,10 @@ pub async fn change_project(
     if let Some(visibility) = change.visibility {
         caller.project(&server, &id, Access::Owner).await?;
         let subject = Subject::Project(id.clone());
-        server.store.set_visibility(&subject, visibility).await?;
+        server
+            .store
+            .set_visibility(&caller.actor(), &subject, visibility)
+            .await?;
         server.enforce_revocation().await?;
     }
     if let Some(name) = name {
@@ -70,7 +73,7 @@ pub async fn change_project(
 
     let viewer = caller.viewer();
     let row = viewer.project(&server, &id).await?;
-    Ok(Json(describe_project(&server, &viewer, row)))
+    Ok(Json(describe_project(&server, &viewer, row).await?))
 }
 
 /// Tidies a project's name and checks its length. An empty name becomes a placeholder.

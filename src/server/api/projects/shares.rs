@@ -89,7 +89,7 @@ pub async fn revoke_share(
     caller: Caller,
     Path(id): Path<ShareId>,
 ) -> Result<StatusCode, ApiError> {
-    let found = server.store.revoke_share(&caller.user.id, &id).await?;
+    let found = server.store.revoke_share(&caller.actor(), &id).await?;
     if found {
         server.bus.announce_revocation();
     }
@@ -109,7 +109,6 @@ pub async fn create_share_link(
         .accounts
         .create_share(&caller.actor(), &subject)
         .await?;
-    tracing::info!(security = "link_made", subject = subject.id(), by = %caller.user.id);
 
     // The token is in the fragment, which reaches no server's log and no `Referer`.
     let url = Some(format!("{}/shared#{token}", server.config.public_origin()));

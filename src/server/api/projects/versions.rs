@@ -27,7 +27,7 @@ use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{DeferredJson, JsonBody, Path, Query, idempotency_key};
 use crate::server::state::{Server, ServerState};
-use crate::store::{NewProjectRow, ProjectRow, Undecided, VersionRow};
+use crate::store::{NewProjectRow, ProjectOrigin, ProjectRow, Undecided, VersionRow};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -168,7 +168,8 @@ pub async fn fork_version(
 
     let default_name = single_line(&format!("Fork of {}", original.name), limits::NAME_CHARS);
     let new_project = NewProjectRow {
-        owner: caller.user.id.clone(),
+        owner: caller.actor(),
+        origin: ProjectOrigin::Fork(id),
         name: parse_project_name(&body.name.unwrap_or(default_name))?,
         template,
         preview_name: names::new_preview_name(),

@@ -33,7 +33,7 @@ pub async fn approve_run(
 
     server
         .queue
-        .decide_quote(&id, decision.quote_id, true)
+        .decide_quote(caller.actor(), &id, decision.quote_id, true)
         .await?;
 
     Ok(Json(describe_run(&server, &caller.viewer(), &id).await?))
@@ -59,7 +59,7 @@ pub async fn decline_run(
 
     server
         .queue
-        .decide_quote(&id, decision.quote_id, false)
+        .decide_quote(caller.actor(), &id, decision.quote_id, false)
         .await?;
 
     Ok(Json(describe_run(&server, &caller.viewer(), &id).await?))

@@ -108,7 +108,10 @@ pub async fn change_run(
     let JsonBody(RunChange { visibility }) = change?;
 
     let subject = Subject::Run(id.clone());
-    server.store.set_visibility(&subject, visibility).await?;
+    server
+        .store
+        .set_visibility(&caller.actor(), &subject, visibility)
+        .await?;
     server.bus.announce_revocation();
 
     Ok(Json(describe_run(&server, &caller.viewer(), &id).await?))
@@ -148,7 +151,7 @@ pub async fn delete_run(
     let run = caller.run(&server, &id, Access::Owner).await?;
 
     server.queue.cancel(&id).await?;
-    server.store.delete_run(&id).await?;
+    server.store.delete_run(&caller.actor(), &id).await?;
     server.bus.announce_revocation();
 
     if let Some(project) = &run.project {

@@ -10,10 +10,12 @@ use crate::protocol::ids::ProjectId;
 use crate::protocol::sites::{AppKind, Audience, AudienceChange, Audiences};
 use crate::protocol::team::Access;
 use crate::protocol::text::wire_name;
+use crate::server::api::common::guests::require_guests_allowed;
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{DeferredJson, JsonBody, Path};
 use crate::server::state::ServerState;
+use crate::store::ProjectRow;
 
 /// Get who may open a project's preview and its site.
 #[utoipa::path(
@@ -29,9 +31,15 @@ pub async fn get_audience(
     let config = &server.config;
     let project = viewer.project(&server, &id).await?;
 
+    let preview = config.effective_audience(AppKind::Preview, project.preview_audience);
+    let site = config.effective_audience(AppKind::Site, project.site_audience);
+    let is_public = preview == Audience::Public || site == Audience::Public;
+
     Ok(Json(Audiences {
-        preview: config.effective_audience(AppKind::Preview, project.preview_audience),
-        site: config.effective_audience(AppKind::Site, project.site_audience),
+        preview,
+        site,
+        sign_up: project.sign_up && is_public && config.allows_guests(),
+        guests_allowed: config.allows_guests(),
         preview_only: only_choice(config, AppKind::Preview),
         site_only: only_choice(config, AppKind::Site),
         preview_choices: config.audience_choices(AppKind::Preview).to_vec(),
@@ -39,7 +47,7 @@ pub async fn get_audience(
     }))
 }
 
-/// Open the preview or the site to those who may see the project, to all members, or to the public.
+/// Choose who may open the preview and the site, and whether strangers may register as guests.
 ///
 /// The change takes effect at once.
 #[utoipa::path(
@@ -54,7 +62,7 @@ pub async fn change_audience(
     Path(id): Path<ProjectId>,
     change: DeferredJson<AudienceChange>,
 ) -> Result<Json<Audiences>, ApiError> {
-    caller.project(&server, &id, Access::Owner).await?;
+    let project = caller.project(&server, &id, Access::Owner).await?;
     let JsonBody(change) = change?;
 
     if let Some(audience) = change.preview {
@@ -65,10 +73,40 @@ pub async fn change_audience(
         require_no_publication(&server, &id).await?;
     }
 
-    server.store.set_audiences(&id, &change).await?;
+    if change.sign_up == Some(true) {
+        check_sign_up(&server.config, &project, &change)?;
+    }
+
+    server
+        .store
+        .set_audiences(&caller.actor(), &id, &change)
+        .await?;
     server.bus.announce_revocation();
 
     get_audience(State(server), caller.viewer(), Path(id)).await
+}
+
+/// Refuses registration at a project that would have no public app after the change.
+fn check_sign_up(
+    config: &Config,
+    project: &ProjectRow,
+    change: &AudienceChange,
+) -> Result<(), ApiError> {
+    require_guests_allowed(config).map_err(|error| error.field("signUp"))?;
+
+    let preview = change.preview.unwrap_or(project.preview_audience);
+    let site = change.site.unwrap_or(project.site_audience);
+    if config.effective_audience(AppKind::Preview, preview) == Audience::Public
+        || config.effective_audience(AppKind::Site, site) == Audience::Public
+    {
+        return Ok(());
+    }
+
+    Err(
+        ApiError::invalid("strangers can register only at a public app")
+            .field("signUp")
+            .hint("Make the site or the preview public, or invite guests one by one."),
+    )
 }
 
 /// Refuses an audience that this server does not offer. `field` is where the request named it.

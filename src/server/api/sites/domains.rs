@@ -85,7 +85,10 @@ pub async fn verify_domain(
             .hint("Add it at your DNS provider. A new record can take some minutes to be seen."));
     }
 
-    server.store.verify_domain(&id, &domain.name).await?;
+    server
+        .store
+        .verify_domain(&caller.actor(), &id, &domain.name)
+        .await?;
     domain.verified = true;
 
     Ok(Json(domain))
@@ -105,7 +108,10 @@ pub async fn delete_domain(
     caller.project(&server, &id, Access::Owner).await?;
     let name = names::normalize_domain(&name);
 
-    let found = server.store.delete_domain(&id, &name).await?;
+    let found = server
+        .store
+        .delete_domain(&caller.actor(), &id, &name)
+        .await?;
     deletion_status(found, "domain")
 }
 

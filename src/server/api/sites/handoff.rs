@@ -11,17 +11,18 @@ use serde::Deserialize;
 use url::{Position, Url};
 use utoipa::IntoParams;
 
+use crate::apps::{self, Entry};
 use crate::protocol::ids::{Digest, ProjectId, now_millis};
 use crate::protocol::sites::{AppKind, Audience, PreviewLink};
-use crate::protocol::team::Access;
+use crate::protocol::team::{Access, Subject};
 use crate::server::api::common::projects::preview_url;
 use crate::server::auth::caller::{Caller, Credential, Identity, Viewer};
-use crate::server::hosting::{self, ANY_BROWSER, AppHost, ENTER_PATH, LINK_PATH};
+use crate::server::hosting::{ANY_BROWSER, AppHost, ENTER_PATH, LINK_PATH};
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
 use crate::server::state::{Server, ServerState};
-use crate::store::{AppOrigin, AppRow, Ticket};
+use crate::store::{AppOrigin, AppRow, PassHolder, Ticket};
 use crate::{limits, token};
 
 #[derive(Deserialize, IntoParams)]
@@ -40,6 +41,13 @@ pub struct HandoffParams {
     #[serde(default)]
     #[param(required = false)]
     link: bool,
+}
+
+/// Someone whom a browser or a script can show itself to be.
+struct Candidate {
+    holder: PassHolder,
+    /// The hash of the session, API token or share link that shows it.
+    credential: Digest,
 }
 
 /// Send a visitor who may open an app on to it with a single-use ticket.
@@ -68,22 +76,37 @@ pub async fn hand_off(
         viewer => viewer,
     };
 
-    let mut candidates = Vec::new();
-    if let Ok(viewer) = &viewer {
-        candidates.push(viewer.clone());
+    if server.config.is_path_mode() {
+        return Err(viewer
+            .err()
+            .unwrap_or_else(|| ApiError::path_mode(StatusCode::FORBIDDEN)));
     }
-    if params.link {
-        candidates.extend(share_link_viewers(&server, &headers).await?);
+    let found = AppHost::find_at(&server, &params.url).await?;
+    if found.is_none() && viewer.is_ok() {
+        return Err(ApiError::not_found("app"));
     }
 
-    for candidate in &candidates {
-        if let Some(redirect) = redirect_with_ticket(&server, candidate, &params).await? {
-            return Ok(redirect);
+    let mut is_guest = false;
+    if let Some((app_host, app)) = found {
+        // A guest's session comes first, because it was begun for this very app.
+        let mut candidates = Vec::from_iter(guest_candidate(&server, &app, &headers).await?);
+        is_guest = !candidates.is_empty();
+        candidates.extend(viewer.as_ref().ok().and_then(viewer_candidate));
+        if params.link {
+            candidates.extend(share_link_candidates(&server, &headers).await?);
+        }
+
+        for candidate in candidates {
+            let entry = apps::admit(&server.store, &server.config, &app, &candidate.holder).await?;
+            if !matches!(entry, Entry::Refused) {
+                return redirect_with_ticket(&server, &app_host, &app, candidate, &params).await;
+            }
         }
     }
 
     let sign_in_screen = format!("/open?{}", uri.query().unwrap_or_default());
     match viewer {
+        Err(_) if is_guest => Ok(Redirect::to(&format!("{sign_in_screen}&refused=true"))),
         Err(error) if params.again => Err(error),
         Err(_) => Ok(Redirect::to(&sign_in_screen)),
         Ok(viewer) if matches!(viewer.credential, Credential::Session(_)) => {
@@ -133,7 +156,11 @@ pub async fn make_preview_link(
     };
     let state = Digest::of(ANY_BROWSER);
     let life = limits::PREVIEW_LINK_TTL;
-    let ticket = create_ticket(&server, &caller.credential, app_origin, state, life).await?;
+    let parent = caller
+        .credential
+        .hash()
+        .ok_or_else(|| ApiError::not_found("app"))?;
+    let ticket = create_ticket(&server, parent, app_origin, state, life).await?;
 
     Ok(Json(PreviewLink {
         url: format!("{url}/{LINK_PATH}?ticket={ticket}"),
@@ -141,37 +168,70 @@ pub async fn make_preview_link(
     }))
 }
 
-/// Returns a viewer for each share link that the browser has opened, and that still works.
-async fn share_link_viewers(server: &Server, headers: &HeaderMap) -> Result<Vec<Viewer>, ApiError> {
-    let mut viewers = Vec::new();
+/// Returns the guest who is signed in to this app in the browser, if one is.
+async fn guest_candidate(
+    server: &Server,
+    app: &AppRow,
+    headers: &HeaderMap,
+) -> Result<Option<Candidate>, ApiError> {
+    let Some(secret) = cookies::GUEST.read_for(&server.config, app.set.project.as_str(), headers)
+    else {
+        return Ok(None);
+    };
+
+    let credential = Digest::of(secret);
+    let guest = server.store.guest_of_session(&credential).await?;
+    Ok(guest.map(|guest| Candidate {
+        holder: PassHolder::Guest(guest),
+        credential,
+    }))
+}
+
+/// Returns the member or the project's share link that a request came with. A run's link opens no
+/// app.
+fn viewer_candidate(viewer: &Viewer) -> Option<Candidate> {
+    let holder = match &viewer.identity {
+        Identity::Member(user, _) => PassHolder::Member(user.clone()),
+        Identity::ShareLink(Subject::Project(project)) => PassHolder::ShareLink(project.clone()),
+        Identity::ShareLink(Subject::Run(_)) => return None,
+    };
+
+    Some(Candidate {
+        holder,
+        credential: viewer.credential.hash()?,
+    })
+}
+
+/// Returns each project's share link that the browser has opened, and that still works.
+async fn share_link_candidates(
+    server: &Server,
+    headers: &HeaderMap,
+) -> Result<Vec<Candidate>, ApiError> {
+    let mut candidates = Vec::new();
     for link in cookies::SHARE.read_series(&server.config, headers) {
-        if let Some(subject) = server.accounts.open_share(&link).await? {
-            viewers.push(Viewer {
-                identity: Identity::Guest(subject),
-                credential: Credential::Share(link),
+        if let Some(Subject::Project(project)) = server.accounts.open_share(&link).await? {
+            candidates.push(Candidate {
+                holder: PassHolder::ShareLink(project),
+                credential: Digest::of(link),
             });
         }
     }
 
-    Ok(viewers)
+    Ok(candidates)
 }
 
-/// Returns the redirect that takes a new ticket to the app, or `None` if the viewer may not enter.
+/// Returns the redirect that takes a new ticket to the app.
 async fn redirect_with_ticket(
     server: &Server,
-    viewer: &Viewer,
+    app_host: &AppHost,
+    app: &AppRow,
+    candidate: Candidate,
     params: &HandoffParams,
-) -> Result<Option<Redirect>, ApiError> {
-    let (app_host, app) = find_app(server, &params.url).await?;
-    let audience = hosting::audience(server, &app);
-    if !viewer.identity.may_enter(&app, audience) {
-        return Ok(None);
-    }
-
-    let app_origin = app_host.app_origin(server, &app);
+) -> Result<Redirect, ApiError> {
+    let app_origin = app_host.app_origin(server, app);
     let state = Digest::from_stored(params.state.clone());
     let life = limits::TICKET_TTL;
-    let ticket = create_ticket(server, &viewer.credential, app_origin, state, life).await?;
+    let ticket = create_ticket(server, candidate.credential, app_origin, state, life).await?;
 
     let query = serde_urlencoded::to_string([
         ("ticket", ticket.as_str()),
@@ -181,41 +241,17 @@ async fn redirect_with_ticket(
     .unwrap_or_default();
     let origin = app_host.origin(&server.config);
 
-    Ok(Some(Redirect::to(&format!(
-        "{origin}/{ENTER_PATH}?{query}"
-    ))))
+    Ok(Redirect::to(&format!("{origin}/{ENTER_PATH}?{query}")))
 }
 
-/// Returns the app that is served at exactly the origin of `url`, and its host.
-async fn find_app(server: &Server, url: &Url) -> Result<(AppHost, AppRow), ApiError> {
-    if server.config.is_path_mode() {
-        return Err(ApiError::path_mode(StatusCode::FORBIDDEN));
-    }
-
-    let host = url.host_str().unwrap_or_default();
-    if let Some(app_host) = AppHost::of_host(server, host, url.port()).await?
-        && let Ok(app_url) = Url::parse(&app_host.origin(&server.config))
-        && app_url.origin() == url.origin()
-        && let Some(app) = app_host.find_app(server).await?
-    {
-        return Ok((app_host, app));
-    }
-
-    Err(ApiError::not_found("app"))
-}
-
-/// Stores a ticket that ends when `credential` does, and returns its secret.
+/// Stores a ticket that ends with the credential whose hash is `parent`, and returns its secret.
 async fn create_ticket(
     server: &Server,
-    credential: &Credential,
+    parent: Digest,
     app_origin: AppOrigin,
     state: Digest,
     life: Duration,
 ) -> Result<String, ApiError> {
-    let Some(parent) = credential.hash() else {
-        return Err(ApiError::not_found("app"));
-    };
-
     let secret = token::new_secret();
     let ticket = Ticket {
         hash: Digest::of(&secret),

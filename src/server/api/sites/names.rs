@@ -98,11 +98,7 @@ pub async fn release_name(
     Admin(admin): Admin,
     Path(name): Path<String>,
 ) -> Result<StatusCode, ApiError> {
-    let found = server.store.release_name(&name).await?;
-    if found {
-        tracing::info!(security = "name_released", name, by = %admin.id);
-    }
-
+    let found = server.store.release_name(&admin.actor(), &name).await?;
     deletion_status(found, "reserved name")
 }
 
@@ -141,7 +137,12 @@ pub async fn suggest_name(
 }
 
 /// Gives a project's site a name. A published site moves to it at once.
-pub async fn claim_name(server: &Server, project: &ProjectRow, name: &str) -> Result<(), ApiError> {
+pub async fn claim_name(
+    server: &Server,
+    caller: &Caller,
+    project: &ProjectRow,
+    name: &str,
+) -> Result<(), ApiError> {
     if project.site_name.as_deref() == Some(name) {
         return Ok(());
     }
@@ -151,7 +152,11 @@ pub async fn claim_name(server: &Server, project: &ProjectRow, name: &str) -> Re
         return Err(rename_needs_build_error());
     }
 
-    if !server.store.claim_site_name(&project.id, name).await? {
+    if !server
+        .store
+        .claim_site_name(&caller.actor(), &project.id, name)
+        .await?
+    {
         return Err(SiteNameError::Taken.into());
     }
     Ok(())

@@ -105,7 +105,7 @@ pub async fn publish_project(
 
     // A site that is live keeps its old name until the run has passed.
     if project.site.is_none() {
-        claim_name(&server, &project, &name).await?;
+        claim_name(&server, &caller, &project, &name).await?;
     } else if let Some(error) = name_error(&server, &caller, &name, Some(&id)).await? {
         return Err(error.into());
     }
@@ -131,7 +131,7 @@ pub async fn change_site(
     let JsonBody(change) = change?;
 
     if let Some(name) = &change.name {
-        claim_name(&server, &project, name).await?;
+        claim_name(&server, &caller, &project, name).await?;
     }
 
     get_site(State(server), caller.viewer(), Path(id)).await
@@ -168,7 +168,7 @@ pub async fn roll_back_site(
         if server.config.is_path_mode() {
             return Err(rename_needs_build_error());
         }
-        claim_name(&server, &project, name).await?;
+        claim_name(&server, &caller, &project, name).await?;
     }
 
     let rules = server
@@ -177,10 +177,14 @@ pub async fn roll_back_site(
         .await?;
     let rollback = SiteRollback {
         build: build.id,
+        version: build.version,
         rules,
         audience: body.audience,
     };
-    server.store.roll_back_site(&id, &rollback).await?;
+    server
+        .store
+        .roll_back_site(&caller.actor(), &id, &rollback)
+        .await?;
     server.bus.announce_revocation();
 
     get_site(State(server), caller.viewer(), Path(id)).await
@@ -200,7 +204,8 @@ pub async fn unpublish_site(
     caller.project(&server, &id, Access::Owner).await?;
     require_no_publication(&server, &id).await?;
 
-    server.store.unpublish_site(&id).await?;
+    server.store.unpublish_site(&caller.actor(), &id).await?;
+    server.bus.announce_revocation();
 
     Ok(StatusCode::NO_CONTENT)
 }

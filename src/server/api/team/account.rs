@@ -1,22 +1,48 @@
-//! Routes for the caller's own API tokens, provider keys and daily quota. A secret is shown once or
-//! never.
+//! Routes for the caller's own name, API tokens, provider keys and daily quota. A secret is shown
+//! once or never.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 
+use super::session::describe_account;
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::ids::{KeyId, TokenId, now_millis};
-use crate::protocol::team::{ApiToken, NewKey, NewToken, OwnKey, Quota, StorageUse};
+use crate::protocol::team::{
+    Account, AccountChange, ApiToken, NewKey, NewToken, OwnKey, Quota, StorageUse,
+};
 use crate::protocol::text::single_line;
 use crate::server::api::common::paging::{Paging, single_page};
 use crate::server::api::common::responses::deletion_status;
+use crate::server::api::common::sign_in::parse_name;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::ServerState;
+
+/// Change the name that apps show for the caller.
+///
+/// A name that the identity provider gives replaces it at the next sign-in.
+#[utoipa::path(
+    patch, path = "/account",
+    request_body = AccountChange,
+    responses((status = 200, body = Account)),
+)]
+pub async fn change_account(
+    State(server): ServerState,
+    Caller { mut user, .. }: Caller,
+    JsonBody(change): JsonBody<AccountChange>,
+) -> Result<Json<Account>, ApiError> {
+    user.name = parse_name(Some(&change.name))?;
+    server
+        .store
+        .set_name(&user.id, user.name.as_deref())
+        .await?;
+
+    Ok(Json(describe_account(&server, user).await?))
+}
 
 /// List the caller's API tokens, newest first.
 #[utoipa::path(
@@ -54,11 +80,13 @@ pub async fn create_token(
         return Err(ApiError::invalid(message).field("name"));
     }
 
-    let token = server
-        .accounts
-        .add_token(&caller.actor(), name, body.scope)
-        .await?;
-    tracing::info!(security = "token_made", token = %token.id, user = %caller.user.id);
+    if body.expires_at.is_some_and(|time| time <= now_millis()) {
+        let message = "`expiresAt` must be in the future, in milliseconds since 1970";
+        return Err(ApiError::invalid(message).field("expiresAt"));
+    }
+
+    let new = NewToken { name, ..body };
+    let token = server.accounts.add_token(&caller.actor(), new).await?;
 
     Ok((StatusCode::CREATED, Json(token)))
 }
@@ -77,7 +105,7 @@ pub async fn revoke_token(
     caller: Caller,
     Path(id): Path<TokenId>,
 ) -> Result<StatusCode, ApiError> {
-    let found = server.store.revoke_token(&caller.user.id, &id).await?;
+    let found = server.store.revoke_token(&caller.actor(), &id).await?;
     server.enforce_revocation().await?;
 
     deletion_status(found, "token")
@@ -110,8 +138,7 @@ pub async fn add_key(
     let user = &caller.user;
     server.rates.take(RateScope::KeyChanges, &user.id).await?;
 
-    let key = server.models.add_key(user, body).await?;
-    tracing::info!(security = "key_added", model = key.model, user = %user.id);
+    let key = server.models.add_key(&caller.actor(), user, body).await?;
 
     Ok((StatusCode::CREATED, Json(key)))
 }
@@ -130,7 +157,7 @@ pub async fn delete_key(
     let user = &caller.user.id;
     server.rates.take(RateScope::KeyChanges, user).await?;
 
-    let found = server.store.delete_key(user, &id).await?;
+    let found = server.store.delete_key(&caller.actor(), &id).await?;
     deletion_status(found, "key")
 }
 

@@ -5,19 +5,19 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
-use super::session::parse_email;
 use crate::protocol::api::Page;
 use crate::protocol::ids::InvitationId;
 use crate::protocol::team::{
     Invitation, Member, MemberChange, NewInvitation, Transfer, Transferred,
 };
+use crate::server::api::common::links::JoinLink;
 use crate::server::api::common::paging::Paging;
 use crate::server::api::common::responses::deletion_status;
-use crate::server::auth::caller::{Admin, Credential};
+use crate::server::api::common::sign_in::parse_email;
+use crate::server::auth::caller::{Admin, Caller};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
 use crate::server::state::{Server, ServerState};
-use crate::store::{Actor, User};
 
 /// What a link to the join screen is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,22 +60,20 @@ pub async fn change_user(
     Path(id): Path<String>,
     JsonBody(change): JsonBody<MemberChange>,
 ) -> Result<Json<Member>, ApiError> {
-    let user = find_other_member(&server, &admin, &id).await?.id;
+    let member = find_other_member(&server, &admin, &id).await?;
+    if change.admin == Some(false) && member.admin_by_provider {
+        let message = "a group at the identity provider makes this user an administrator";
+        return Err(ApiError::conflict("managed_by_provider", message)
+            .hint("Take them out of that group first, or disable them."));
+    }
 
     let is_still_admin = server
         .store
-        .change_member(&admin.id, &user, &change)
+        .change_member(&admin.actor(), &member.id, &change)
         .await?;
     if !is_still_admin {
         return Err(ApiError::forbidden("only an administrator can do this"));
     }
-    tracing::info!(
-        security = "user_changed",
-        %user,
-        by = %admin.id,
-        admin = change.admin,
-        disabled = change.disabled
-    );
 
     if change.disabled == Some(true) {
         server.enforce_revocation().await?;
@@ -86,8 +84,8 @@ pub async fn change_user(
 
 /// Reset another user's password, and get a link at which they set a new one. For administrators.
 ///
-/// This deletes their password, sessions, API tokens, share links and connection to GitHub, and
-/// cancels their runs.
+/// This deletes their password, sessions, API tokens, share links, and links to GitHub and the
+/// identity provider, and cancels their runs. The link is also mailed, where that is set up.
 #[utoipa::path(
     post, path = "/users/{id}/reset",
     params(("id" = String, Path, description = "The user's id or email address")),
@@ -96,15 +94,13 @@ pub async fn change_user(
 pub async fn reset_password(
     State(server): ServerState,
     Admin(admin): Admin,
-    credential: Credential,
     Path(id): Path<String>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
     let member = find_other_member(&server, &admin, &id).await?;
     require_enabled(&member)?;
 
-    let actor = credential.actor(&admin);
     let purpose = LinkPurpose::PasswordReset;
-    let invitation = create_join_link(&server, &actor, member.email, member.admin, purpose).await?;
+    let invitation = create_join_link(&server, &admin, member.email, member.admin, purpose).await?;
 
     server.bus.announce_revocation();
     // Whoever has stolen the account may have started these from a session.
@@ -115,7 +111,7 @@ pub async fn reset_password(
     Ok((StatusCode::CREATED, Json(invitation)))
 }
 
-/// Transfer all projects of a disabled user to someone else. For administrators.
+/// Transfer all projects and mirrored runs of a disabled user to someone else. For administrators.
 #[utoipa::path(
     post, path = "/users/{id}/transfer",
     params(("id" = String, Path, description = "The user's id or email address")),
@@ -139,16 +135,12 @@ pub async fn transfer_projects(
         .map_err(|error| error.field("to"))?;
     require_enabled(&to)?;
 
-    let projects = server.store.transfer_projects(&from.id, &to.id).await?;
-    tracing::info!(
-        security = "projects_transferred",
-        from = %from.id,
-        to = %to.id,
-        by = %admin.id,
-        projects
-    );
-
-    Ok(Json(Transferred { projects }))
+    Ok(Json(
+        server
+            .store
+            .transfer_work(&admin.actor(), &from.id, &to)
+            .await?,
+    ))
 }
 
 /// List the invitations and reset links that can still be used, newest first. For administrators.
@@ -172,7 +164,7 @@ pub async fn list_invitations(
 
 /// Create a link at which someone joins. For administrators.
 ///
-/// It replaces an earlier link for the same address. No mail is sent.
+/// It replaces an earlier link for the same address. It is also mailed, where that is set up.
 #[utoipa::path(
     post, path = "/invitations",
     operation_id = "invite",
@@ -182,7 +174,6 @@ pub async fn list_invitations(
 pub async fn create_invitation(
     State(server): ServerState,
     Admin(admin): Admin,
-    credential: Credential,
     JsonBody(body): JsonBody<NewInvitation>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
     let email = parse_email(&body.email)?.to_string();
@@ -192,9 +183,8 @@ pub async fn create_invitation(
             .hint("If they cannot sign in, reset their password."));
     }
 
-    let actor = credential.actor(&admin);
     let invitation =
-        create_join_link(&server, &actor, email, body.admin, LinkPurpose::Invitation).await?;
+        create_join_link(&server, &admin, email, body.admin, LinkPurpose::Invitation).await?;
 
     Ok((StatusCode::CREATED, Json(invitation)))
 }
@@ -207,36 +197,49 @@ pub async fn create_invitation(
 )]
 pub async fn revoke_invitation(
     State(server): ServerState,
-    _: Admin,
+    Admin(admin): Admin,
     Path(id): Path<InvitationId>,
 ) -> Result<StatusCode, ApiError> {
-    let found = server.store.revoke_invitation(&id).await?;
+    let found = server.store.revoke_invitation(&admin.actor(), &id).await?;
     deletion_status(found, "invitation")
 }
 
-/// Stores an invitation, and returns it with the link that holds its secret.
+/// Stores an invitation and queues its mail. Returns it with the link that holds its secret.
 async fn create_join_link(
     server: &Server,
-    actor: &Actor,
+    by: &Caller,
     email: String,
     admin: bool,
     purpose: LinkPurpose,
 ) -> Result<Invitation, ApiError> {
     let is_reset = purpose == LinkPurpose::PasswordReset;
-    let (invitation, token) = server
-        .accounts
-        .invite(actor, email, admin, is_reset)
-        .await?;
+    let link = JoinLink::new(&server.config, is_reset);
 
-    let security = if is_reset {
-        "password_reset"
-    } else {
-        "invited"
+    let mail = match server.letters() {
+        Some(letters) if !is_reset => {
+            Some(letters.member_invitation(&email, &by.user.email, &link.url))
+        }
+        Some(letters) if server.config.allows_passwords() => {
+            Some(letters.reset_by_administrator(&email, &by.user.email, &link.url))
+        }
+        _ => None,
     };
-    tracing::info!(security, email = invitation.email, admin, by = %actor.user);
+    let invitation = Invitation {
+        id: InvitationId::generate(),
+        email,
+        admin,
+        reset: is_reset,
+        expires_at: link.expires_at,
+        url: Some(link.url),
+        mailed: mail.is_some(),
+        app: None,
+    };
 
-    let url = Some(format!("{}/join#{token}", server.config.public_origin()));
-    Ok(Invitation { url, ..invitation })
+    server
+        .store
+        .add_invitation(&by.actor(), &invitation, &link.hash, mail.as_ref())
+        .await?;
+    Ok(invitation)
 }
 
 /// Returns the member with this id or email address, or a 404.
@@ -255,11 +258,11 @@ pub async fn find_member(server: &Server, id_or_email: &str) -> Result<Member, A
 /// out, and a server always keeps an administrator.
 async fn find_other_member(
     server: &Server,
-    admin: &User,
+    admin: &Caller,
     id_or_email: &str,
 ) -> Result<Member, ApiError> {
     let member = find_member(server, id_or_email).await?;
-    if member.id == admin.id {
+    if member.id == admin.user.id {
         let message = "you cannot do this to your own account";
         return Err(ApiError::conflict("own_account", message).hint("Ask another administrator."));
     }

@@ -2,7 +2,10 @@
 
 mod account;
 mod members;
+mod passwords;
 mod session;
+mod sessions;
+mod sso;
 
 use utoipa_axum::routes;
 
@@ -13,6 +16,7 @@ pub use self::members::find_member;
 
 pub fn router() -> ApiRouter {
     ApiRouter::new()
+        .routes(routes!(account::change_account))
         .routes(routes!(account::list_tokens, account::create_token))
         .routes(routes!(account::revoke_token))
         .routes(routes!(account::list_keys, account::add_key))
@@ -32,8 +36,20 @@ pub fn router() -> ApiRouter {
             session::sign_in,
             session::sign_out
         ))
-        .routes(routes!(session::create_first_admin))
-        .routes(routes!(session::check_invitation))
-        .routes(routes!(session::accept_invitation))
-        .routes(routes!(session::change_password))
+        .routes(routes!(passwords::create_first_admin))
+        .routes(routes!(passwords::check_invitation))
+        .routes(routes!(passwords::accept_invitation))
+        .routes(routes!(passwords::change_password))
+        .routes(routes!(passwords::request_reset))
+        .routes(routes!(
+            sessions::list_sessions,
+            sessions::end_other_sessions
+        ))
+        .routes(routes!(sessions::end_session))
+        .routes(routes!(
+            sessions::list_user_sessions,
+            sessions::end_user_sessions
+        ))
+        .routes(routes!(sso::start_sso))
+        .routes(routes!(sso::finish_sso))
 }

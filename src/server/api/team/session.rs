@@ -1,16 +1,16 @@
-//! Routes for signing in and out, and for the three ways to set a password: the first
-//! administrator's link, an invitation, and a change.
+//! Routes for signing in with a password, and for signing out.
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 
-use crate::accounts::Password;
-use crate::protocol::ids::Digest;
-use crate::protocol::team::{
-    Account, Email, Invitation, InvitationToken, Join, PasswordChange, Session, Setup, SignIn,
-    Subject, TokenScope,
+use crate::apps::{self, Entry};
+use crate::config::Config;
+use crate::protocol::team::{Account, Email, Session, SignIn, SignInMethod, Subject};
+use crate::server::api::common::guests::{describe_guest_app, find_guest_app, start_guest_session};
+use crate::server::api::common::sign_in::{
+    client_of, parse_email, record_refusal, wrong_password_error,
 };
 use crate::server::auth::caller::{Caller, Credential, Identity, require_own_origin};
 use crate::server::http::client::ClientAddress;
@@ -19,7 +19,7 @@ use crate::server::http::error::ApiError;
 use crate::server::http::extract::JsonBody;
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::{Server, ServerState};
-use crate::store::User;
+use crate::store::{AppRow, Client, Guest, PassHolder, User};
 
 /// Get who the caller is, if anyone.
 ///
@@ -30,19 +30,28 @@ pub async fn get_session(
     credential: Credential,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let identity = credential.identify(&server).await?;
-    let cookie = match (&identity, credential) {
-        (Some(Identity::Guest(Subject::Project(_))), Credential::Share(link)) => {
-            Some(cookies::SHARE.add_to_series(&server.config, &headers, link))
-        }
-        _ => None,
-    };
+    let mut session = anonymous_session(&server).await?;
+    let mut cookie = None;
 
-    let session = describe_session(&server, identity).await?;
+    match credential.identify(&server).await? {
+        Some(Identity::Member(user, _)) => {
+            session.user = Some(describe_account(&server, user).await?);
+        }
+        Some(Identity::ShareLink(subject)) => {
+            if let (Subject::Project(_), Credential::Share(link)) = (&subject, credential) {
+                cookie = Some(cookies::SHARE.add_to_series(&server.config, &headers, link));
+            }
+            session.shared = Some(subject);
+        }
+        None => {}
+    }
+
     Ok((cookie, Json(session)).into_response())
 }
 
 /// Sign in, and get the session's cookie. `Origin` must be the product's.
+///
+/// A guest names their `app`, and gets a cookie that is good only for the handoff to it.
 #[utoipa::path(
     post, path = "/session",
     security(()),
@@ -51,21 +60,47 @@ pub async fn get_session(
 )]
 pub async fn sign_in(
     State(server): ServerState,
-    Extension(client): Extension<ClientAddress>,
+    Extension(address): Extension<ClientAddress>,
     headers: HeaderMap,
     JsonBody(body): JsonBody<SignIn>,
 ) -> Result<Response, ApiError> {
-    check_sign_in_attempt(&server, client, &headers).await?;
+    let client = check_sign_in_attempt(&server, address, &headers).await?;
     let email = parse_email(&body.email)?;
 
-    let Some((user, secret)) = verify_password(&server, &email, body.password).await? else {
-        let message = "the email address or the password is wrong";
-        let hint = "An administrator can reset it under Members, or on the server with \
-                    `appkiln user password EMAIL`.";
-        return Err(ApiError::new(StatusCode::UNAUTHORIZED, "wrong_password", message).hint(hint));
-    };
+    if let Some(app) = find_guest_app(&server, body.app.as_deref()).await?
+        && let Some((guest, hash)) = server
+            .store
+            .guest_password(&app.set.project, email.as_str())
+            .await?
+    {
+        if !is_password(&server, &client, &email, Some(&hash), body.password).await? {
+            return Err(wrong_password_error());
+        }
+        require_entry(&server, &app, &guest).await?;
+        return respond_to_guest(&server, &guest, &client, Some(&hash)).await;
+    }
 
-    respond_with_session(&server, user, secret).await
+    // On an app's page every refusal is alike, or it would tell who is one of its guests.
+    let is_for_app = body.app.is_some();
+    let mut member = None;
+    match require_passwords(&server.config) {
+        Ok(()) => member = server.store.password_of(email.as_str()).await?,
+        Err(error) if !is_for_app => return Err(error),
+        Err(_) => {}
+    }
+
+    let hash = member.as_ref().map(|(_, hash)| hash.as_str());
+    let is_right = is_password(&server, &client, &email, hash, body.password).await?;
+    match member {
+        Some((user, hash)) if is_right => {
+            respond_to_member(&server, user, SignInMethod::Password, &client, Some(&hash)).await
+        }
+        _ if is_for_app => Err(wrong_password_error()),
+        _ => Err(wrong_password_error().hint(
+            "An administrator can reset it under Members, or on the server with \
+             `appkiln user password EMAIL`.",
+        )),
+    }
 }
 
 /// End the session that the request's cookie names.
@@ -80,214 +115,122 @@ pub async fn sign_out(State(server): ServerState, caller: Caller) -> Result<Resp
     Ok((StatusCode::NO_CONTENT, [cookie]).into_response())
 }
 
-/// Create the first administrator, and sign in.
-///
-/// The token comes from the link that `serve` prints, and works once.
-#[utoipa::path(
-    post, path = "/setup",
-    operation_id = "set_up",
-    security(()),
-    request_body = Setup,
-    responses((status = 200, body = Session)),
-)]
-pub async fn create_first_admin(
-    State(server): ServerState,
-    Extension(client): Extension<ClientAddress>,
-    headers: HeaderMap,
-    JsonBody(body): JsonBody<Setup>,
-) -> Result<Response, ApiError> {
-    check_sign_in_attempt(&server, client, &headers).await?;
-
-    // Digests are compared, so that the time taken tells nothing of the token.
-    if Digest::of(&body.token) != Digest::of(server.models.vault.setup_token()) {
-        let message = "this link is not this server's";
-        return Err(
-            ApiError::new(StatusCode::FORBIDDEN, "wrong_setup_token", message)
-                .hint("Open the link that the server printed when it started."),
-        );
-    }
-
-    let email = parse_email(&body.email)?;
-    let password = parse_password(body.password)?;
-    let Some(user) = server.accounts.set_up(&email, password).await? else {
-        let message = "this link has been used, or an administrator has signed in";
-        return Err(ApiError::conflict("already_set_up", message).hint("Sign in instead."));
-    };
-    tracing::info!(security = "set_up", user = %user.id);
-
-    start_session(&server, user).await
-}
-
-/// Look up an invitation or a reset link, without using it up.
-#[utoipa::path(
-    post, path = "/join/check",
-    security(()),
-    request_body = InvitationToken,
-    responses((status = 200, body = Invitation)),
-)]
-pub async fn check_invitation(
-    State(server): ServerState,
-    JsonBody(body): JsonBody<InvitationToken>,
-) -> Result<Json<Invitation>, ApiError> {
-    let invitation = server.store.invitation(&Digest::of(body.token)).await?;
-    invitation.map(Json).ok_or_else(dead_link_error)
-}
-
-/// Use up an invitation or a reset link: set the password, and sign in.
-#[utoipa::path(
-    post, path = "/join",
-    operation_id = "join",
-    security(()),
-    request_body = Join,
-    responses((status = 200, body = Session)),
-)]
-pub async fn accept_invitation(
-    State(server): ServerState,
-    Extension(client): Extension<ClientAddress>,
-    headers: HeaderMap,
-    JsonBody(body): JsonBody<Join>,
-) -> Result<Response, ApiError> {
-    check_sign_in_attempt(&server, client, &headers).await?;
-    let password = parse_password(body.password)?;
-
-    let Some(user) = server
-        .accounts
-        .accept_invitation(&body.token, password)
-        .await?
-    else {
-        return Err(dead_link_error());
-    };
-    tracing::info!(security = "joined", user = %user.id);
-    server.bus.announce_revocation();
-
-    start_session(&server, user).await
-}
-
-/// Change the caller's password. Their sessions end and a new one starts; API tokens stay.
-#[utoipa::path(
-    post, path = "/account/password",
-    request_body = PasswordChange,
-    responses((status = 200, body = Session)),
-)]
-pub async fn change_password(
-    State(server): ServerState,
-    Caller {
-        mut user,
-        credential,
-    }: Caller,
-    JsonBody(body): JsonBody<PasswordChange>,
-) -> Result<Response, ApiError> {
-    let email = parse_email(&user.email)?;
-    let new_password = parse_password(body.password)?;
-
-    if user.has_password {
-        let current = body.current.unwrap_or_default();
-        if verify_password(&server, &email, current).await?.is_none() {
-            let message = "the current password is wrong";
-            return Err(
-                ApiError::new(StatusCode::FORBIDDEN, "wrong_password", message).field("current"),
-            );
-        }
-    } else if !matches!(credential, Credential::Session(_)) {
-        return Err(
-            ApiError::forbidden("an API token cannot set a first password")
-                .hint("Ask an administrator for a reset link."),
-        );
-    }
-
-    server.accounts.set_password(&email, new_password).await?;
-    server.bus.announce_revocation();
-    tracing::info!(security = "password_changed", user = %user.id);
-
-    user.has_password = true;
-    start_session(&server, user).await
-}
-
 /// Refuses a sign-in that comes from another origin's page, or from a client over its rate limit.
-async fn check_sign_in_attempt(
+/// Otherwise it returns that client.
+pub async fn check_sign_in_attempt(
     server: &Server,
-    client: ClientAddress,
+    address: ClientAddress,
     headers: &HeaderMap,
-) -> Result<(), ApiError> {
+) -> Result<Client, ApiError> {
     require_own_origin(&server.config, headers)?;
-    server.rates.take(RateScope::SignIns, &client).await
+    server.rates.take(RateScope::SignIns, &address).await?;
+
+    Ok(client_of(address, headers))
 }
 
-/// Returns the user and a new session's secret, if the password is right.
+/// Refuses a member's password, on a server where they sign in at the identity provider only.
+pub fn require_passwords(config: &Config) -> Result<(), ApiError> {
+    if config.allows_passwords() {
+        return Ok(());
+    }
+
+    let message = "members have no passwords on this server (oidc.passwords)";
+    Err(ApiError::new(StatusCode::FORBIDDEN, "passwords_off", message).hint("Use single sign-on."))
+}
+
+/// Returns whether a password is the one whose hash is `stored`, and records a wrong one.
 ///
 /// The attempt counts as a failure until it is known to be none, so that guesses made at the same
 /// time cannot pass the limit.
-async fn verify_password(
+pub async fn is_password(
     server: &Server,
+    client: &Client,
     email: &Email,
+    stored: Option<&str>,
     password: String,
-) -> Result<Option<(User, String)>, ApiError> {
+) -> Result<bool, ApiError> {
     server.rates.take(RateScope::FailedSignIns, email).await?;
 
-    let result = server.accounts.sign_in(email, password).await;
-    match result {
-        Ok(None) => tracing::warn!(security = "wrong_password", email = email.to_string()),
-        _ => server.rates.refund(RateScope::FailedSignIns, email).await,
+    if server.accounts.is_password(stored, password).await {
+        server.rates.refund(RateScope::FailedSignIns, email).await;
+        return Ok(true);
     }
 
-    Ok(result?)
+    tracing::warn!(security = "wrong_password", email = email.to_string());
+    let method = SignInMethod::Password;
+    record_refusal(server, email.as_str(), method, "wrong_password", client).await?;
+    Ok(false)
 }
 
-/// Parses a request's `email` field.
-pub fn parse_email(text: &str) -> Result<Email, ApiError> {
-    text.parse()
-        .map_err(|error| ApiError::invalid(error).field("email"))
+/// Refuses a guest whom the app would not let in, since they would only be asked to sign in again.
+async fn require_entry(server: &Server, app: &AppRow, guest: &Guest) -> Result<(), ApiError> {
+    let holder = PassHolder::Guest(guest.clone());
+    match apps::admit(&server.store, &server.config, app, &holder).await? {
+        Entry::Refused => Err(ApiError::forbidden("this app is not open to you")
+            .hint("Ask its owner for an invitation.")),
+        _ => Ok(()),
+    }
 }
 
-fn parse_password(text: String) -> Result<Password, ApiError> {
-    Password::new(text).map_err(|error| ApiError::invalid(error).field("password"))
-}
-
-fn dead_link_error() -> ApiError {
-    let message = "this link has been used, revoked or replaced, or is too old";
-    ApiError::new(StatusCode::GONE, "dead_link", message)
-        .hint("Sign in, or ask an administrator for a new one.")
-}
-
-async fn start_session(server: &Server, user: User) -> Result<Response, ApiError> {
-    let secret = server.accounts.start_session(&user.id).await?;
-    respond_with_session(server, user, secret).await
-}
-
-/// Responds with a new session's description and its cookie.
-async fn respond_with_session(
+/// Starts a member's session, and responds with its description and its cookie.
+pub async fn respond_to_member(
     server: &Server,
     user: User,
-    secret: String,
+    method: SignInMethod,
+    client: &Client,
+    checked_password: Option<&str>,
 ) -> Result<Response, ApiError> {
-    let cookie = cookies::SESSION.set(&server.config, Some(secret));
-    let session = describe_session(server, Some(Identity::Member(user, TokenScope::All))).await?;
+    let secret = server
+        .accounts
+        .start_session(&user.id, method, client, checked_password)
+        .await?;
+    let cookie = cookies::SESSION.set(
+        &server.config,
+        Some(secret.ok_or_else(wrong_password_error)?),
+    );
 
+    let mut session = anonymous_session(server).await?;
+    session.user = Some(describe_account(server, user).await?);
     Ok(([cookie], Json(session)).into_response())
 }
 
-async fn describe_session(
+/// Starts a guest's session, and responds with their app and their cookie.
+pub async fn respond_to_guest(
     server: &Server,
-    identity: Option<Identity>,
-) -> Result<Session, ApiError> {
-    let mut session = Session {
+    guest: &Guest,
+    client: &Client,
+    checked_password: Option<&str>,
+) -> Result<Response, ApiError> {
+    let cookie = start_guest_session(server, guest, client, checked_password).await?;
+
+    let mut session = anonymous_session(server).await?;
+    session.guest_of = Some(describe_guest_app(server, &guest.project).await?);
+    Ok(([cookie], Json(session)).into_response())
+}
+
+pub async fn describe_account(server: &Server, user: User) -> Result<Account, ApiError> {
+    Ok(Account {
+        sso: server.config.oidc.is_some() && server.store.has_identity(&user.id).await?,
+        groups: server.store.group_names_of(&user.id).await?,
+        email: user.email,
+        name: user.name,
+        admin: user.admin,
+        has_password: user.has_password,
+    })
+}
+
+/// Describes the ways to sign in to this server, with nobody signed in.
+async fn anonymous_session(server: &Server) -> Result<Session, ApiError> {
+    let config = &server.config;
+
+    Ok(Session {
         user: None,
         shared: None,
-        github: server.config.github.client_id.is_some(),
+        guest_of: None,
         needs_setup: server.store.needs_setup().await?,
-    };
-
-    match identity {
-        Some(Identity::Member(user, _)) => {
-            session.user = Some(Account {
-                email: user.email,
-                admin: user.admin,
-                has_password: user.has_password,
-            });
-        }
-        Some(Identity::Guest(subject)) => session.shared = Some(subject),
-        None => {}
-    }
-
-    Ok(session)
+        github: config.github.client_id.is_some() && config.allows_passwords(),
+        sso: config.oidc.as_ref().map(|oidc| oidc.name.clone()),
+        passwords: config.allows_passwords(),
+        mail: config.mail.is_some(),
+    })
 }

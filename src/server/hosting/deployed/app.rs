@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use tokio_util::sync::CancellationToken;
 
 use super::sign_in::SignIn;
+use super::sign_out;
 use super::visit::{Visit, audience};
 use crate::apps::DataPermissions;
 use crate::bus::Bus;
@@ -91,6 +92,7 @@ impl HostedApp for DeployedApp {
             SignInRoute::Start => sign_in.start(),
             SignInRoute::RedeemTicket => sign_in.redeem_ticket().await,
             SignInRoute::FollowLink => sign_in.follow_link().await,
+            SignInRoute::SignOut => sign_out::respond(&self.visit, request).await,
         }
     }
 
@@ -114,19 +116,21 @@ impl HostedApp for DeployedApp {
         permissions_of(&visit).await.ok()
     }
 
-    async fn count_write(&self, member: Option<&Visitor>) -> Result<(), ApiError> {
+    async fn count_write(&self, visitor: Option<&Visitor>) -> Result<(), ApiError> {
         let rates = &self.visit.server.rates;
         let channel = self.visit.app.set.channel();
         let channel = channel.as_str();
 
-        let writer = match member {
-            Some(member) => format!("{channel} {}", member.id),
+        // Anyone can register many times, so such a guest is counted as the stranger that they were.
+        let trusted = visitor.filter(|visitor| visitor.is_trusted);
+        let writer = match trusted {
+            Some(visitor) => format!("{channel} {}", visitor.id),
             None => format!("{channel} {}", self.client),
         };
         rates.take(RateScope::VisitorWrites, &writer).await?;
 
         // Strangers have a share of their own, so that a flood of them stops no member.
-        let share = format!("{channel} {}", member.is_some());
+        let share = format!("{channel} {}", trusted.is_some());
         rates.take(RateScope::AppWrites, &share).await
     }
 
@@ -140,13 +144,13 @@ impl HostedApp for DeployedApp {
 }
 
 async fn permissions_of(visit: &Visit) -> Result<DataPermissions, ApiError> {
-    let member = visit.admit().await?;
+    let visitor = visit.admit().await?;
     let set = visit.app.set.clone();
     let rules = visit.server.data_rules(&set).await?;
     Ok(DataPermissions::new(
         visit.server.clone(),
         set,
-        member,
+        visitor,
         rules,
     )?)
 }

@@ -43,13 +43,19 @@ impl AppHost {
         Self::resolve(server, authority.host(), authority.port_u16(), Some(uri)).await
     }
 
-    /// Like [`Self::of_request`], for a host that no request names. It never trusts the cache.
-    pub async fn of_host(
-        server: &Server,
-        host: &str,
-        port: Option<u16>,
-    ) -> Result<Option<Self>, ApiError> {
-        Self::resolve(server, host, port, None).await
+    /// Returns the app that is served at exactly the origin of `url`, and its host. It never trusts
+    /// the cache.
+    pub async fn find_at(server: &Server, url: &Url) -> Result<Option<(Self, AppRow)>, ApiError> {
+        let host = url.host_str().unwrap_or_default();
+
+        if let Some(app_host) = Self::resolve(server, host, url.port(), None).await?
+            && let Ok(app_url) = Url::parse(&app_host.origin(&server.config))
+            && app_url.origin() == url.origin()
+            && let Some(app) = app_host.find_app(server).await?
+        {
+            return Ok(Some((app_host, app)));
+        }
+        Ok(None)
     }
 
     async fn resolve(

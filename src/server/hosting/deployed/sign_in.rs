@@ -1,4 +1,4 @@
-//! The app's half of the handoff, by which a member's sign-in or a share link reaches an app.
+//! The app's half of the handoff, by which a sign-in or a share link reaches an app.
 //!
 //! The app's origin sets a state cookie and sends the browser to the product
 //! (`api/sites/handoff.rs`), which sends it back with a ticket. The ticket and the state together
@@ -33,9 +33,9 @@ pub struct SignIn<'a> {
 /// Whom a handoff must bring back.
 #[derive(Clone, Copy, PartialEq)]
 enum Required {
-    /// A page that asks for a sign-in needs a member, and would ask for ever if it got less.
-    Member,
-    MemberOrShareLink,
+    /// A page that asks for a sign-in needs a member or a guest, and would ask for ever if it got less.
+    Account,
+    AccountOrShareLink,
 }
 
 #[derive(Deserialize)]
@@ -61,13 +61,13 @@ impl<'a> SignIn<'a> {
     /// Starts the sign-in that an app's page has asked for.
     pub fn start(&self) -> Result<Response, ApiError> {
         let SignInParams { next, via, .. } = parse_query(&self.request.uri)?;
-        self.redirect_to_product(next.as_deref(), via, Required::Member)
+        self.redirect_to_product(next.as_deref(), via, Required::Account)
     }
 
     /// Starts a sign-in that comes back to the private page which was requested.
     pub fn start_for_this_page(&self) -> Result<Response, ApiError> {
         let next = self.request.uri.path_and_query().map(|path| path.as_str());
-        self.redirect_to_product(next, None, Required::MemberOrShareLink)
+        self.redirect_to_product(next, None, Required::AccountOrShareLink)
     }
 
     /// Turns the product's ticket into a pass, and goes on to the page that the visitor came from.
@@ -91,7 +91,7 @@ impl<'a> SignIn<'a> {
             return Ok(([cookie], Redirect::to(next.as_str())).into_response());
         }
 
-        Ok((StatusCode::FORBIDDEN, Html(self.failure_page(&next))).into_response())
+        Ok((StatusCode::FORBIDDEN, self.failure_page(&next)).into_response())
     }
 
     /// Turns a preview link's ticket into a pass, and goes on to the front page. If the link is
@@ -148,7 +148,7 @@ impl<'a> SignIn<'a> {
             ("url", self.own_url(next)?.into()),
             ("state", Digest::of(&state).as_str().to_owned()),
         ];
-        if required == Required::MemberOrShareLink
+        if required == Required::AccountOrShareLink
             && audience(&self.visit.server, &self.visit.app) == Audience::Project
         {
             params.push(("link", "true".to_owned()));
@@ -189,7 +189,7 @@ impl<'a> SignIn<'a> {
     }
 
     /// Returns the page for a ticket that bought no pass, with a link to try again.
-    fn failure_page(&self, next: &Url) -> String {
+    fn failure_page(&self, next: &Url) -> Html<String> {
         let params = serde_urlencoded::to_string([("next", next.as_str())]).unwrap_or_default();
         let retry = format!("href=\"/{SIGN_IN_PATH}?{params}\"");
 
@@ -204,12 +204,7 @@ impl<'a> SignIn<'a> {
                  <p><a {retry} >Try again</a>"
             )
         };
-        format!(
-            "<!doctype html><html lang=\"en\">\
-             <meta name=\"viewport\" content=\"width=device-width\"><title>Not signed in</title>\
-             <main style=\"font: 1rem/1.5 system-ui; margin: 20vh auto; max-width: 28rem; \
-             padding: 1rem\"><h1>You could not be signed in</h1>{advice}</main>"
-        )
+        plain_page("You could not be signed in", &advice)
     }
 
     /// Returns whether the app is in a frame. Browsers say so only to origins that can also set
@@ -227,4 +222,15 @@ impl<'a> SignIn<'a> {
             cookie
         }
     }
+}
+
+/// Returns a page with a heading, which is text, and a body, which is HTML.
+pub fn plain_page(heading: &str, body: &str) -> Html<String> {
+    let heading = html_escape::encode_text(heading);
+    Html(format!(
+        "<!doctype html><html lang=\"en\">\
+         <meta name=\"viewport\" content=\"width=device-width\"><title>{heading}</title>\
+         <main style=\"font: 1rem/1.5 system-ui; margin: 20vh auto; max-width: 28rem; \
+         padding: 1rem\"><h1>{heading}</h1>{body}</main>"
+    ))
 }

@@ -5,15 +5,13 @@ use std::sync::Arc;
 use axum::http::HeaderMap;
 
 use super::host::AppHost;
-use crate::apps;
+use crate::apps::{self, Entry};
 use crate::protocol::ids::Digest;
 use crate::protocol::sites::{Audience, Visitor};
-use crate::protocol::team::{Subject, TokenScope};
-use crate::server::auth::caller::Identity;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::state::Server;
-use crate::store::{AppRow, PassHolder};
+use crate::store::AppRow;
 
 /// The app that a request found, the host that it came to, and the passes that it showed.
 #[derive(Clone)]
@@ -38,8 +36,8 @@ impl Visit {
         }
     }
 
-    /// Returns the member who is visiting, or `None` for a stranger whom the app lets in. A share
-    /// link's holder counts as a stranger.
+    /// Returns the member or guest who is visiting, or `None` for a stranger whom the app lets in. A
+    /// share link's holder counts as a stranger.
     pub async fn admit(&self) -> Result<Option<Visitor>, ApiError> {
         let Self { server, app, .. } = self;
         let audience = audience(server, app);
@@ -47,24 +45,18 @@ impl Visit {
         let mut admits_stranger = audience == Audience::Public;
 
         for pass in &self.passes {
-            let hash = Digest::of(pass);
-            let identity = match server.store.holder_of_pass(&hash, &origin).await? {
-                Some(PassHolder::Member(user)) => Identity::Member(user, TokenScope::All),
-                Some(PassHolder::ShareLink(project)) => Identity::Guest(Subject::Project(project)),
-                None => continue,
-            };
-            if !identity.may_enter(app, audience) {
+            let Some(holder) = server
+                .store
+                .holder_of_pass(&Digest::of(pass), &origin)
+                .await?
+            else {
                 continue;
-            }
+            };
 
-            match identity {
-                Identity::Member(user, _) => {
-                    return Ok(Some(Visitor {
-                        id: user.id,
-                        email: user.email,
-                    }));
-                }
-                Identity::Guest(_) => admits_stranger = true,
+            match apps::admit(&server.store, &server.config, app, &holder).await? {
+                Entry::SignedIn(visitor) => return Ok(Some(visitor)),
+                Entry::Anonymous => admits_stranger = true,
+                Entry::Refused => {}
             }
         }
 
@@ -73,8 +65,22 @@ impl Visit {
         }
         Err(ApiError::app_sign_in_required(match audience {
             Audience::Project => "only those who may see its project can open this app",
+            Audience::Chosen => "only the people whom its owner has chosen can open this app",
             Audience::Members | Audience::Public => "only members can open this app",
         }))
+    }
+
+    /// Ends the passes that the request showed, and closes their streams.
+    pub async fn end_passes(&self) -> Result<(), ApiError> {
+        let server = &self.server;
+        let origin = self.host.app_origin(server, &self.app);
+
+        for pass in &self.passes {
+            if server.store.end_pass(&Digest::of(pass), &origin).await? {
+                server.bus.announce_revocation();
+            }
+        }
+        Ok(())
     }
 }
 

@@ -2,7 +2,10 @@
 
 pub mod database_proxy;
 pub mod forge;
+pub mod identity_provider;
 pub mod nginx;
+mod node_service;
 pub mod oauth;
 pub mod postgres;
 pub mod redis_and_s3;
+pub mod smtp;
