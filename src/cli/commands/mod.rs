@@ -9,6 +9,7 @@ mod mcp;
 mod mirror;
 mod models;
 mod operations;
+mod people;
 mod projects;
 mod runs;
 mod server;
@@ -23,12 +24,13 @@ use clap_complete::Shell;
 
 use self::billing::{credits, usage};
 use self::mirror::relay;
-use self::operations::{status, webhooks};
+use self::operations::{audit, mail, status, webhooks};
+use self::people::{apps, groups};
 use self::projects::git;
 use self::runs::{build, enhance, eval};
 use self::server::ServerCommand;
 use self::sites::names;
-use self::team::{keys, login, quota, tokens, user};
+use self::team::{keys, login, quota, sessions, tokens, user};
 use super::args::Format;
 use super::paths::Paths;
 
@@ -75,6 +77,8 @@ pub enum Command {
     /// List, import, export, publish and share projects
     #[command(subcommand)]
     Projects(projects::ProjectsCommand),
+    /// List the published apps that you may open
+    Apps(apps::AppsArgs),
     /// Browse, change and export the documents that an app stores
     #[command(subcommand)]
     Data(data::DataCommand),
@@ -84,6 +88,9 @@ pub enum Command {
     /// Give people access to this server
     #[command(subcommand)]
     User(user::UserCommand),
+    /// List the groups of members. Administrators also manage them
+    #[command(subcommand)]
+    Groups(groups::GroupsCommand),
     /// Ask for an API token (or read it from stdin), and use that server from now on
     Login(login::LoginArgs),
     /// Forget what `login` saved
@@ -91,6 +98,9 @@ pub enum Command {
     /// Create and revoke your API tokens
     #[command(subcommand)]
     Tokens(tokens::TokensCommand),
+    /// See which browsers are signed in, and sign them out
+    #[command(subcommand)]
+    Sessions(sessions::SessionsCommand),
     /// Pay for your runs with your own provider keys
     #[command(subcommand)]
     Keys(keys::KeysCommand),
@@ -104,6 +114,11 @@ pub enum Command {
     /// Notify other systems when a run ends or waits for approval. For administrators
     #[command(subcommand)]
     Webhooks(webhooks::WebhooksCommand),
+    /// See whether the server's mail gets through. For administrators
+    #[command(subcommand)]
+    Mail(mail::MailCommand),
+    /// Show who did what, and when. For administrators
+    Audit(audit::AuditArgs),
     /// List and release the site names that are reserved for their last owners. For administrators
     #[command(subcommand)]
     Names(names::NamesCommand),
@@ -143,15 +158,20 @@ impl Command {
             Self::Relay(args) => relay::run(paths, args).await?,
             Self::Mcp => mcp::run(paths).await?,
             Self::Model(command) => models::run(paths, command).await?,
+            Self::Apps(args) => apps::run(paths, args).await?,
             Self::Data(command) => data::run(paths, command).await?,
             Self::User(command) => user::run(paths, command).await?,
+            Self::Groups(command) => groups::run(paths, command).await?,
             Self::Login(args) => login::login(args).await?,
             Self::Logout => login::logout()?,
             Self::Tokens(command) => tokens::run(paths, command).await?,
+            Self::Sessions(command) => sessions::run(paths, command).await?,
             Self::Credits(command) => credits::run(paths, command).await?,
             Self::Usage(args) => usage::run(paths, args).await?,
             Self::Quota(format) => quota::run(paths, format).await?,
             Self::Webhooks(command) => webhooks::run(paths, command).await?,
+            Self::Mail(command) => mail::run(paths, command).await?,
+            Self::Audit(args) => audit::run(paths, args).await?,
             Self::Names(command) => names::run(paths, command).await?,
             Self::Completions { shell } => help::print_completions(shell, command_tree())?,
         }

@@ -116,3 +116,23 @@ pub fn date(timestamp: i64) -> String {
     let time = chrono::DateTime::from_timestamp_millis(timestamp).unwrap_or_default();
     time.date_naive().to_string()
 }
+
+/// Formats a time in UTC, such as `2027-01-31T09:30:00Z`.
+pub fn time(timestamp: i64) -> String {
+    let time = chrono::DateTime::from_timestamp_millis(timestamp).unwrap_or_default();
+    time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}
+
+/// Formats the time at which something expires, or says that it never does.
+pub fn expiry(expires_at: Option<i64>) -> String {
+    expires_at.map_or("never".to_owned(), time)
+}
+
+/// Says how a link that sets a password reaches its recipient.
+pub fn link_delivery(recipient: &str, mailed: bool) -> String {
+    if mailed {
+        format!("This link is also mailed to {recipient}. It works once.")
+    } else {
+        format!("Send this link to {recipient}. It works once.")
+    }
+}

@@ -32,6 +32,18 @@ pub async fn print_list<T: Row<N>, const N: usize>(
     print_items(listed, args, None)
 }
 
+/// Prints the items of a list route that match `query`, or `empty_message` if there are none.
+pub async fn print_matching<T: Row<N>, const N: usize>(
+    client: &Client,
+    route: &[&str],
+    query: &[(&str, &str)],
+    args: ListArgs,
+    empty_message: &str,
+) -> Result<()> {
+    let listed = client.list::<T>(route, query, args.limit).await?;
+    print_items(listed, args, Some(empty_message))
+}
+
 /// Prints the items of the top-level route that is named after them. An empty list is reported in
 /// a sentence.
 pub async fn print_top_level<T: Row<N>, const N: usize>(

@@ -18,6 +18,7 @@ use serde_json::json;
 use self::locks::LockArgs;
 use self::versions::VersionCommand;
 use self::watch::build_and_watch;
+use super::people::app_people;
 use super::sites::{self, SiteCommand};
 use super::team::share;
 use crate::cli::args::OwnedListArgs;
@@ -40,8 +41,10 @@ pub enum ProjectsCommand {
     Lock(LockArgs),
     /// Let the agent change locked files or folders again
     Unlock(LockArgs),
-    /// Share a project with the other members, or create and revoke read-only links
-    Share(share::ShareArgs),
+    /// Share a project with members and groups, or create and revoke read-only links
+    Share(share::ProjectShareArgs),
+    /// List the members, groups and guests that an app is for, or change them and their roles
+    People(app_people::PeopleArgs),
     #[command(flatten)]
     Version(VersionCommand),
     /// Create a project from an archive, a folder or a git repository, and print its id
@@ -107,7 +110,8 @@ async fn dispatch(client: &Client, command: ProjectsCommand) -> Result<ExitCode>
         ProjectsCommand::Open { id } => print_preview_link(client, &id).await?,
         ProjectsCommand::Lock(args) => locks::lock(client, args).await?,
         ProjectsCommand::Unlock(args) => locks::unlock(client, args).await?,
-        ProjectsCommand::Share(args) => share::run(client, "projects", args).await?,
+        ProjectsCommand::Share(args) => share::share_project(client, args).await?,
+        ProjectsCommand::People(args) => app_people::run(client, args).await?,
         ProjectsCommand::Variables(args) => variables::run(client, args).await?,
         ProjectsCommand::Delete { id } => delete(client, &id).await?,
         ProjectsCommand::Builder { id, builder } => set_builder(client, &id, builder).await?,

@@ -82,7 +82,7 @@ async fn dispatch(connection: &Connection, command: RunsCommand) -> Result<ExitC
         RunsCommand::Approve(args) => send_action(client, "approve", args).await?,
         RunsCommand::Decline(args) => send_action(client, "decline", args).await?,
         RunsCommand::Receipt(args) => receipt::run(client, &args.id, args.format).await?,
-        RunsCommand::Share(args) => share::run(client, "runs", args).await?,
+        RunsCommand::Share(args) => share::share_run(client, args).await?,
         RunsCommand::Delete { id } => {
             client.delete(&["runs", &id]).await?;
             output::note("The run is deleted.");

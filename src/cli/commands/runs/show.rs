@@ -53,6 +53,9 @@ fn print_summary(run: &Run) -> io::Result<()> {
         None => output::line(&format!("Status   {status}"))?,
     }
 
+    if let Some(author) = &run.author {
+        output::line(&format!("Author   {author}"))?;
+    }
     if let Some(earlier) = &run.resumed_from {
         output::line(&format!("Resumes  {earlier}"))?;
     }

@@ -9,17 +9,20 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::accounts::oidc::Provider;
 use crate::bus::Redis;
 use crate::cli::args::Format;
 use crate::cli::host::log::open_redis;
 use crate::cli::host::{data_folder, node};
 use crate::cli::output::{self, describe, exit_code};
 use crate::cli::paths::Paths;
-use crate::config::{Config, Folders};
+use crate::config::{Config, Folders, Mail};
+use crate::mail::MailSender;
 use crate::protocol::ids::now_millis;
 use crate::protocol::models::PriceList;
 use crate::sandbox::SandboxError;
 use crate::store::{Peek, Store};
+use crate::token::Vault;
 use crate::toolchain::Registry;
 use crate::{fetch, git, limits, sandbox};
 
@@ -66,6 +69,7 @@ pub async fn run(paths: &Paths, format: Format) -> Result<ExitCode> {
             checks.required("data folder", check_writable(&folders.data));
             checks.optional("app address", check_app_address(&config));
             check_services(&config, &folders, &mut checks).await;
+            check_people(&config, &mut checks).await;
             check_programs(&config, &folders, &mut checks).await;
         }
         Err(error) => checks.required("settings", Err(error)),
@@ -118,6 +122,22 @@ async fn check_services(config: &Config, folders: &Folders, checks: &mut Checks)
         checks.required("models", check_named_models(config, folders).await);
     }
     checks.optional("prices", check_prices(config, folders).await);
+}
+
+/// Checks the identity provider and the SMTP server, if the settings name them.
+async fn check_people(config: &Config, checks: &mut Checks) {
+    if let Some(oidc) = &config.oidc {
+        // With passwords off, no member can sign in without the provider.
+        let is_required = !oidc.passwords;
+        checks.add("sso", is_required, check_identity_provider(config).await);
+    }
+
+    if let Some(settings) = &config.mail {
+        match MailSender::new(settings) {
+            Ok(sender) => checks.optional("mail", check_smtp(&sender, settings).await),
+            Err(error) => checks.required("mail", Err(error.into())),
+        }
+    }
 }
 
 /// Checks the programs that builds need on this machine, and the package registry.
@@ -209,6 +229,37 @@ async fn check_bucket(config: &Config, folders: &Folders) -> Result<String> {
 async fn check_redis(redis: &Redis) -> Result<String> {
     redis.connect().await?;
     Ok("it answers".to_owned())
+}
+
+/// Starts a sign-in that nobody finishes, and says which redirect URL the provider must know.
+async fn check_identity_provider(config: &Config) -> Result<String> {
+    // Starting a sign-in seals nothing, and reading the real key could create its file.
+    let vault = Vault::new(&SecretString::from("unused"), &[]);
+    let http = fetch::client()
+        .redirect(reqwest::redirect::Policy::none())
+        .build()?;
+    let provider = Provider::new(config, vault, http).context("the settings name no provider")?;
+
+    let (page, _) = tokio::time::timeout(limits::FETCH_TIMEOUT, provider.start())
+        .await
+        .context("the identity provider does not answer")??;
+    let (_, redirect_url) = page
+        .query_pairs()
+        .find(|(name, _)| name == "redirect_uri")
+        .context("the sign-in has no redirect URL")?;
+
+    Ok(format!(
+        "the identity provider answers. Register this redirect URL there: {redirect_url}"
+    ))
+}
+
+async fn check_smtp(sender: &MailSender, settings: &Mail) -> Result<String> {
+    sender.check().await.map_err(|reason| anyhow!(reason))?;
+
+    Ok(match settings.username {
+        Some(_) => format!("{} accepts the password", settings.host),
+        None => format!("{} answers", settings.host),
+    })
 }
 
 /// Checks that each model that a setting names is defined in the settings or in the database.

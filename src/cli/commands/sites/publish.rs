@@ -21,8 +21,8 @@ pub struct PublishArgs {
     /// The site's name: 3 to 63 characters of a-z, 0-9 and inner hyphens
     #[arg(long)]
     name: Option<String>,
-    /// Who may open it: project, members or public. If left out, that stays as it is: at first,
-    /// members
+    /// Who may open it: project, chosen, members or public. If left out, that stays as it is: at
+    /// first, members
     #[arg(long, value_parser = parse_audience, value_name = "WHO")]
     audience: Option<Audience>,
     /// Publish although that opens stored documents to more people
@@ -61,6 +61,13 @@ async fn warn_if_private(client: &Client, id: &str) -> Result<()> {
     let audiences: Audiences = client.get(&["projects", id, "audience"]).await?;
     let who = match audiences.site {
         Audience::Project => "those who may see the project",
+        Audience::Chosen => {
+            output::note(&format!(
+                "Only you and the app's people can open it. `appkiln projects people {id}` lists \
+                 them."
+            ));
+            return Ok(());
+        }
         Audience::Members => "members",
         Audience::Public => return Ok(()),
     };

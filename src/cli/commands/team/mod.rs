@@ -3,6 +3,7 @@
 pub mod keys;
 pub mod login;
 pub mod quota;
+pub mod sessions;
 pub mod share;
 pub mod tokens;
 pub mod user;

@@ -5,8 +5,10 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use crate::cli::args::{Format, parse_serde};
+use crate::cli::commands::people::groups::warn_if_empty;
 use crate::cli::output::{self, describe};
 use crate::client::Client;
+use crate::protocol::people::{Collaborator, CollaboratorAccess, CollaboratorChange, Grantee};
 use crate::protocol::team::{Share, Visibility};
 use crate::protocol::text::wire_name;
 
@@ -26,9 +28,61 @@ pub struct ShareArgs {
     format: Format,
 }
 
+#[derive(Args)]
+pub struct ProjectShareArgs {
+    /// Share it with a member's email address, or with group:NAME
+    #[arg(long, value_name = "WHO")]
+    with: Option<Grantee>,
+    /// With --with: what they may do, which is view or edit [default: view]
+    #[arg(long, value_name = "RIGHT", value_parser = parse_access, requires = "with")]
+    access: Option<CollaboratorAccess>,
+    /// Stop sharing it with an email address, or with group:NAME
+    #[arg(long, value_name = "WHO")]
+    remove: Option<Grantee>,
+    #[command(flatten)]
+    share: ShareArgs,
+}
+
+fn parse_access(text: &str) -> Result<CollaboratorAccess, &'static str> {
+    parse_serde(text).map_err(|_| "it is view or edit")
+}
+
+/// Runs `appkiln projects share`.
+pub async fn share_project(client: &Client, args: ProjectShareArgs) -> Result<()> {
+    let id = args.share.id.as_str();
+
+    if let Some(who) = &args.remove {
+        let route = ["projects", id, "collaborators", &who.to_string()];
+        client.delete(&route).await?;
+    }
+
+    if let Some(who) = &args.with {
+        let route = ["projects", id, "collaborators", &who.to_string()];
+        let change = CollaboratorChange {
+            access: args.access.unwrap_or(CollaboratorAccess::View),
+        };
+        let collaborator: Collaborator = client.put(&route, &change).await?;
+        warn_if_empty(&collaborator.who, collaborator.members);
+    }
+
+    let route = ["projects", id, "collaborators"];
+    let collaborators = client.list_all(&route, &[]).await?;
+    share(client, "projects", args.share, Some(collaborators)).await
+}
+
+/// Runs `appkiln runs share`.
+pub async fn share_run(client: &Client, args: ShareArgs) -> Result<()> {
+    share(client, "runs", args, None).await
+}
+
 /// Changes who can see an item of `collection`, which is `projects` or `runs`. Prints the new link
-/// if one was asked for, and otherwise how the item is shared now.
-pub async fn run(client: &Client, collection: &str, args: ShareArgs) -> Result<()> {
+/// if one was asked for, and otherwise how the item is shared now. A run has no `collaborators`.
+async fn share(
+    client: &Client,
+    collection: &str,
+    args: ShareArgs,
+    collaborators: Option<Vec<Collaborator>>,
+) -> Result<()> {
     let item_route = [collection, &args.id];
     let links_route = [collection, &args.id, "shares"];
 
@@ -53,11 +107,18 @@ pub async fn run(client: &Client, collection: &str, args: ShareArgs) -> Result<(
     let visibility = &item["visibility"];
     let links: Vec<Share> = client.list_all(&links_route, &[]).await?;
     if args.format.json {
-        output::json(&json!({"visibility": visibility, "links": links}))?;
-        return Ok(());
+        let mut sharing = json!({"visibility": visibility, "links": links});
+        if let Some(collaborators) = collaborators {
+            sharing["collaborators"] = json!(collaborators);
+        }
+        return Ok(output::json(&sharing)?);
     }
 
     output::line(&format!("Members  {}", wire_name(visibility)))?;
+    for collaborator in collaborators.unwrap_or_default() {
+        let access = wire_name(collaborator.access);
+        output::line(&format!("With     {}, to {access}", collaborator.who))?;
+    }
     for link in links {
         let age = describe::age(link.created_at);
         output::line(&format!("Link     {}, made {age}", link.id))?;

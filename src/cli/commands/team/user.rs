@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::cli::args::ListArgs;
 use crate::cli::connection::with_client;
 use crate::cli::host_args::Need;
+use crate::cli::output::describe;
 use crate::cli::output::list::{Row, print_top_level};
 use crate::cli::paths::Paths;
 use crate::cli::{host, output};
@@ -34,7 +35,7 @@ pub enum UserCommand {
 /// The subcommands that go through the API.
 #[derive(Subcommand)]
 pub enum MemberCommand {
-    /// Print an invitation link
+    /// Print an invitation link, and mail it if the server sends mail
     Invite {
         email: Email,
         /// Let the user manage members and models
@@ -51,7 +52,7 @@ pub enum MemberCommand {
     Disable { email: Email },
     /// Let a disabled user sign in again
     Enable { email: Email },
-    /// Hand a disabled user's projects to someone else
+    /// Hand a disabled user's projects and mirrored runs to someone else
     Transfer { from: Email, to: Email },
 }
 
@@ -101,9 +102,10 @@ async fn run_member_command(client: &Client, command: MemberCommand) -> Result<(
         MemberCommand::Transfer { from, to } => {
             let route = ["users", &from.to_string(), "transfer"];
             let request = Transfer { to: to.to_string() };
-            let Transferred { projects } = client.post(&route, &request).await?;
+            let Transferred { projects, runs } = client.post(&route, &request).await?;
 
             output::note(&format!("Projects handed to {to}: {projects}"));
+            output::note(&format!("Mirrored runs handed to {to}: {runs}"));
             Ok(())
         }
     }
@@ -127,9 +129,9 @@ async fn update_member(client: &Client, email: &Email, change: &MemberChange) ->
 }
 
 fn print_invitation(invitation: Invitation) -> Result<()> {
-    output::note(&format!(
-        "Send this link to {}. It works once.",
-        invitation.email
+    output::note(&describe::link_delivery(
+        &invitation.email,
+        invitation.mailed,
     ));
     Ok(output::line(&invitation.url.unwrap_or_default())?)
 }
@@ -146,21 +148,25 @@ fn state_name(member: &Member) -> &'static str {
     }
 }
 
-impl Row<5> for Member {
+impl Row<7> for Member {
     const PLURAL: &str = "users";
-    const HEADER: [&str; 5] = ["USER", "EMAIL", "ROLE", "STATE", "PROJECTS"];
+    const HEADER: [&str; 7] = [
+        "USER", "EMAIL", "ROLE", "STATE", "PROJECTS", "MIRRORS", "SSO",
+    ];
 
     fn cursor(&self) -> String {
         self.id.to_string()
     }
 
-    fn cells(&self) -> [String; 5] {
+    fn cells(&self) -> [String; 7] {
         [
             self.id.to_string(),
             self.email.clone(),
             role_name(self).to_owned(),
             state_name(self).to_owned(),
             self.projects.to_string(),
+            self.runs.to_string(),
+            if self.sso { "yes" } else { "no" }.to_owned(),
         ]
     }
 }
