@@ -10,9 +10,9 @@ use crate::measure::*;
 use crate::support::*;
 
 /// The growth allowed for a job whose work grows with its size, with room for noise.
-const LINEAR: f64 = 12.0;
+pub const LINEAR: f64 = 12.0;
 /// The growth allowed for a job whose work does not, with room for noise.
-const FLAT: f64 = 1.5;
+pub const FLAT: f64 = 1.5;
 
 pub async fn run() {
     compare([files(100).await, files(1000).await], "1,000 files", "100");
@@ -31,7 +31,7 @@ pub async fn run() {
 
 /// One measurement of a job at one size.
 #[derive(Clone)]
-struct Figure {
+pub struct Figure {
     what: &'static str,
     value: f64,
     unit: &'static str,
@@ -39,10 +39,10 @@ struct Figure {
     allowed_growth: f64,
 }
 
-type Figures = Vec<Figure>;
+pub type Figures = Vec<Figure>;
 
 impl Figure {
-    fn millis(what: &'static str, value: f64, allowed_growth: f64) -> Self {
+    pub fn millis(what: &'static str, value: f64, allowed_growth: f64) -> Self {
         Self {
             what,
             value,
@@ -62,7 +62,7 @@ impl Figure {
 }
 
 /// Prints one row for each figure, with its growth from the usual size to the large one.
-fn compare([usual, large]: [Figures; 2], large_size: &str, usual_size: &str) {
+pub fn compare([usual, large]: [Figures; 2], large_size: &str, usual_size: &str) {
     for (usual, large) in usual.into_iter().zip(large) {
         row(
             &format!("{large_size}: {}", large.what),
@@ -76,7 +76,7 @@ fn compare([usual, large]: [Figures; 2], large_size: &str, usual_size: &str) {
 
 /// Returns the median of each figure over several rounds. The sizes take turns, so that a slow
 /// minute of the machine falls on both.
-async fn medians(round: impl AsyncFn() -> [Figures; 2]) -> [Figures; 2] {
+pub async fn medians(round: impl AsyncFn() -> [Figures; 2]) -> [Figures; 2] {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
         rounds.push(round().await);

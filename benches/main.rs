@@ -13,6 +13,7 @@ mod engines;
 mod growth;
 mod measure;
 mod meter;
+mod people;
 mod readers;
 #[allow(
     dead_code,
@@ -39,6 +40,7 @@ async fn main() {
         ("assets", assets::run().boxed_local()),
         ("crowd", crowd::run().boxed_local()),
         ("growth", growth::run().boxed_local()),
+        ("people", people::run().boxed_local()),
         ("engines", engines::run().boxed_local()),
     ];
     let names: Vec<_> = parts.iter().map(|part| part.0).collect();

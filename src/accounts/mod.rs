@@ -191,8 +191,8 @@ impl Accounts {
         self.run_hashing(verify).await
     }
 
-    /// Starts a member's session, and returns its secret. Returns `None` if they are disabled, or if
-    /// `checked_password` is no longer the hash of their password.
+    /// Starts a member's session, and returns its secret. Returns `None` if they are disabled, or
+    /// if `checked_password` is no longer the hash of their password.
     pub async fn start_session(
         &self,
         user: &UserId,

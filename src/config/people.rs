@@ -152,8 +152,9 @@ impl Config {
         !self.is_path_mode() && self.access.guests.unwrap_or(self.access.public_sites)
     }
 
-    /// Returns whether an address is in a domain that single sign-on is set up for. Its holder comes
-    /// as a member, and is never a guest, whose password would get round the company's sign-in.
+    /// Returns whether an address is in a domain that single sign-on is set up for. Its holder
+    /// comes as a member, and is never a guest, whose password would get round the company's
+    /// sign-in.
     pub fn is_colleague(&self, email: &str) -> bool {
         let domain = email.split_once('@').map_or("", |(_, domain)| domain);
         self.oidc.as_ref().is_some_and(|oidc| oidc.lists(domain))

@@ -74,8 +74,8 @@ impl Pipeline<'_> {
         Ok(self.context.log.commit_events(events, effects).await?)
     }
 
-    /// Returns the effect that writes the audit trail's entry, if the draft's data rules differ from
-    /// those of the version that the preview shows.
+    /// Returns the effect that writes the audit trail's entry, if the draft's data rules differ
+    /// from those of the version that the preview shows.
     async fn record_changed_rules(
         &self,
         draft: &Draft<'_>,

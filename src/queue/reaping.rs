@@ -10,8 +10,8 @@ use crate::protocol::log::StatusChange;
 use crate::store::{CommitError, Effect, Fence, Job};
 
 impl Queue {
-    /// Ends stranded and unauthorized runs as they appear, and the rights that have expired. It never
-    /// returns.
+    /// Ends stranded and unauthorized runs as they appear, and the rights that have expired. It
+    /// never returns.
     ///
     /// Its polls are also how this node notices database outages, so every node must run it.
     pub async fn keep_reaping(&self) {

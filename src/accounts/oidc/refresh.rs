@@ -60,7 +60,8 @@ impl Provider {
 
         match profile {
             Ok(profile) => store.finish_refresh(token, Some(&profile)).await,
-            // The provider's last word holds until it lapses, so an outage signs nobody out at once.
+            // The provider's last word holds until it lapses, so an outage signs nobody out at
+            // once.
             Err(SsoError::Failed(fault)) => {
                 tracing::warn!(user = %token.user, fault, "could not refresh a member's groups");
                 Ok(false)

@@ -84,7 +84,8 @@ impl Rules {
         self.0.get(collection).copied().unwrap_or_default()
     }
 
-    /// Returns what a visitor may do in a collection. `visitor` is `None` if they are not signed in.
+    /// Returns what a visitor may do in a collection. `visitor` is `None` if they are not signed
+    /// in.
     pub fn rights(&self, collection: &Collection, visitor: Option<&Visitor>) -> CollectionRights {
         let reach = |who| match (who, visitor) {
             (Who::Anyone, _) | (Who::Users, Some(_)) => DocumentScope::All,

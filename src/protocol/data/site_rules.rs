@@ -51,7 +51,8 @@ pub enum DataOperation {
 
 impl Who {
     /// Ranks the values by how many people they admit. Each admits everyone whom the lower ones do,
-    /// except that `members` keeps a guest from the documents that they made, and `creator` does not.
+    /// except that `members` keeps a guest from the documents that they made, and `creator` does
+    /// not.
     fn breadth(self) -> u8 {
         match self {
             Self::Creator => 0,
@@ -240,8 +241,8 @@ mod tests {
         rules.chain([Rules::default()]).collect()
     }
 
-    /// Returns whether a stranger, the creator, another member and a guest may read and change a document,
-    /// as the data routes decide it.
+    /// Returns whether a stranger, the creator, another member and a guest may read and change a
+    /// document, as the data routes decide it.
     fn granted(rules: &Rules, by_guests: bool) -> Vec<bool> {
         let [creator, other, guest] = [!by_guests, true, false].map(|member| Visitor {
             id: UserId::generate(),

@@ -17,7 +17,8 @@ pub struct NewMessage {
     pub content: String,
     /// The id of a model; the default one if left out.
     pub model: Option<String>,
-    /// How hard the model thinks; the model's setting if left out. An outside agent chooses its own.
+    /// How hard the model thinks; the model's setting if left out. An outside agent chooses its
+    /// own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
     /// Up to three images, each of at most 5 MiB.

@@ -30,10 +30,11 @@ impl Store {
         sqlx::query(
             "INSERT INTO price_list (id, updated_at, as_of, models) VALUES (1, $1, $2, $3)
              ON CONFLICT (id) DO UPDATE
-             SET updated_at = excluded.updated_at, as_of = excluded.as_of, models = excluded.models",
+             SET updated_at = excluded.updated_at, as_of = excluded.as_of,
+                 models = excluded.models",
         )
         .bind(list.updated_at)
-.bind(list.as_of)
+        .bind(list.as_of)
         .bind(to_json(&list.models))
         .execute(&mut *transaction)
         .await?;

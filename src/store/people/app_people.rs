@@ -180,7 +180,8 @@ impl Store {
         let changed = sqlx::query(
             "INSERT INTO app_people (project_id, grantee, roles)
              SELECT id, $2, $3 FROM projects WHERE id = $1
-             ON CONFLICT (project_id, grantee) DO UPDATE SET roles = $3 WHERE app_people.roles <> $3",
+             ON CONFLICT (project_id, grantee)
+             DO UPDATE SET roles = $3 WHERE app_people.roles <> $3",
         )
         .bind(person.project)
         .bind(person.grantee)

@@ -108,8 +108,8 @@ impl Store {
         Ok(true)
     }
 
-    /// Stores a guest's session, and deletes their expired ones. Returns false if the guest is gone,
-    /// or their password has changed since it was checked.
+    /// Stores a guest's session, and deletes their expired ones. Returns false if the guest is
+    /// gone, or their password has changed since it was checked.
     pub async fn add_guest_session(
         &self,
         guest: &Guest,

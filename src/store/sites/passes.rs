@@ -193,7 +193,8 @@ impl Store {
 
         if let PassHolder::Guest(guest) = holder {
             sqlx::query(
-                "DELETE FROM guest_sessions WHERE hash = (SELECT parent FROM passes WHERE hash = $1)",
+                "DELETE FROM guest_sessions
+                 WHERE hash = (SELECT parent FROM passes WHERE hash = $1)",
             )
             .bind(pass)
             .execute(&mut *transaction)

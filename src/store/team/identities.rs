@@ -155,7 +155,8 @@ impl Store {
         sealed: &str,
     ) -> Result<(), StoreError> {
         let query = sqlx::query(
-            "UPDATE identities SET sealed_refresh_token = $3 WHERE user_id = $1 AND refresh_at = $2",
+            "UPDATE identities SET sealed_refresh_token = $3
+             WHERE user_id = $1 AND refresh_at = $2",
         )
         .bind(&claimed.user)
         .bind(claimed.refresh_at)
@@ -284,7 +285,8 @@ async fn follow_profile(
 /// Gives a member a new address, unless another member has it. Their roles in apps go with them.
 async fn change_address(db: &mut AnyConnection, user: &UserId, email: &str) -> sqlx::Result<()> {
     let old: Option<String> = sqlx::query_scalar(
-        "SELECT email FROM users WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM users WHERE email = $2)",
+        "SELECT email FROM users
+         WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM users WHERE email = $2)",
     )
     .bind(user)
     .bind(email)
@@ -322,7 +324,8 @@ async fn set_provider_admin(
         return Ok(());
     }
 
-    // A lapse says nothing against them, and whoever they have invited should still be able to join.
+    // A lapse says nothing against them, and whoever they have invited should still be able to
+    // join.
     let has_lapsed = matches!(by, AuditActor::Server);
     if !is_admin && !is_local_admin && !has_lapsed {
         invitations::delete_invitations_by(db, user).await?;

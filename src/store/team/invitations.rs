@@ -39,8 +39,8 @@ impl From<InvitationRow> for Invitation {
 }
 
 impl Store {
-    /// Stores an invitation under the hash of its secret, and queues its mail. A password reset also
-    /// locks the account until its link is used.
+    /// Stores an invitation under the hash of its secret, and queues its mail. A password reset
+    /// also locks the account until its link is used.
     pub async fn add_invitation(
         &self,
         by: &Actor,
@@ -302,7 +302,8 @@ pub async fn delete_invitations_by(db: &mut AnyConnection, user: &UserId) -> sql
 /// an administrator, or `None` if there is none.
 pub async fn take_invitation(db: &mut AnyConnection, email: &str) -> sqlx::Result<Option<bool>> {
     let mut deleted: Vec<Flag> = sqlx::query_scalar(
-        "DELETE FROM invitations WHERE email = $1 AND reset = 0 AND expires_at > $2 RETURNING admin",
+        "DELETE FROM invitations WHERE email = $1 AND reset = 0 AND expires_at > $2
+         RETURNING admin",
     )
     .bind(email)
     .bind(now_millis())

@@ -96,7 +96,8 @@ impl Store {
         // Once an administrator has signed in, however they were created, the setup link is dead.
         sqlx::query(
             "INSERT INTO milestones (name, at)
-             SELECT 'setup', $2 FROM users WHERE id = $1 AND (admin = 1 OR provider_admin_until > $2)
+             SELECT 'setup', $2 FROM users
+             WHERE id = $1 AND (admin = 1 OR provider_admin_until > $2)
              ON CONFLICT DO NOTHING",
         )
         .bind(user)

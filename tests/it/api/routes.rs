@@ -297,8 +297,8 @@ async fn assert_needs_a_full_credential(kiln: &Kiln, fixtures: &Fixtures, route:
     }
 }
 
-/// Returns a guest of the project's app, once for each way in which they could present their session
-/// or their pass to the API.
+/// Returns a guest of the project's app, once for each way in which they could present their
+/// session or their pass to the API.
 async fn guest_credentials<'a>(kiln: &'a Kiln, fixtures: &Fixtures) -> Vec<Person<'a>> {
     let guest = kiln
         .invited_guest(&fixtures.project, "guest@client.test", &["admin"])

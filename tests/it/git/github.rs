@@ -199,7 +199,10 @@ async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_
         let person = kiln.session(fixture.come_back(&callback)).await;
         assert_eq!(
             person.get("/session").await.1["user"],
-            json!({"email": email, "admin": admin, "hasPassword": false})
+            json!({
+                "email": email, "name": null, "admin": admin, "hasPassword": false, "sso": false,
+                "groups": [],
+            })
         );
     }
 

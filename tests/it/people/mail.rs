@@ -224,11 +224,13 @@ async fn by_default_mail_goes_only_over_tls_to_a_server_that_is_trusted() {
 async fn whoever_started_a_run_is_told_that_it_waits_for_approval() {
     let smtp = Smtp::start().await;
     let settings = format!(
-        "{}[assets.images]\nbase_url = 'http://127.0.0.1:9/v1'\nname = 'x'\nprice_usd = 0.04\n",
+        "{CREDITS}\n{}[assets.images]\nbase_url = 'http://127.0.0.1:9/v1'\n\
+         name = 'x'\nprice_usd = 0.04\n",
         smtp.settings()
     );
     let reply = Reply::text("<asset path=\"hero.png\">A red dot</asset>\n");
     let kiln = Kiln::without_browser(&settings, [reply]).await;
+    kiln.admin().await.grant(5.0).await;
     let project = kiln.project("vanilla").await;
     let run = kiln.send(&project).await;
 

@@ -32,7 +32,8 @@ async fn a_first_sign_in_opens_the_app_of_ones_group_until_one_leaves_the_group(
     kiln.give_roles(&other.project, "group:legal", &[]).await;
 
     let claims = json!({
-        "email": "Clerk@Example.com", "email_verified": true, "name": "A Clerk", "groups": ["/hr/eu"],
+        "email": "Clerk@Example.com", "email_verified": true, "name": "A Clerk",
+        "groups": ["/hr/eu"],
     });
     provider.set_claims("clerk", claims).await;
     let clerk = provider.sign_in(&kiln, "clerk").await;
@@ -220,7 +221,8 @@ async fn a_refresh_follows_the_groups_for_tokens_too_and_signs_a_leaver_out() {
         409
     );
 
-    // The provider takes each refresh token once, so a second change proves that the new one is kept.
+    // The provider takes each refresh token once, so a second change proves that the new one is
+    // kept.
     for groups in [["hr"], ["sales"]] {
         provider.set_account("dev", &groups).await;
         poll_until(

@@ -251,7 +251,7 @@ async fn the_administrators_policy_closes_what_was_public_and_keeps_it_so() {
 
     let now = kiln.get(&format!("/projects/{project}/audience")).await;
     assert_eq!([&now["preview"], &now["site"]], ["public", "members"]);
-    assert_eq!(now["siteChoices"], json!(["project", "members"]));
+    assert_eq!(now["siteChoices"], json!(["project", "chosen", "members"]));
 
     for arguments in ["access ID --site public", "publish ID --audience public"] {
         let command = format!("projects {}", arguments.replace("ID", &project));

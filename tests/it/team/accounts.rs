@@ -54,7 +54,10 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
     let joined = kiln.session(join_request(&kiln, link, PASSWORD)).await;
     assert_eq!(
         joined.get("/session").await.1["user"],
-        json!({"email": "a@example.com", "admin": true, "hasPassword": true})
+        json!({
+            "email": "a@example.com", "name": null, "admin": true, "hasPassword": true,
+            "sso": false, "groups": [],
+        })
     );
 
     for dead in [&replaced, &good, &revoked, &overtaken] {

@@ -58,7 +58,8 @@ pub async fn list_audit(
     Ok(Json(paging.page(entries, |entry| entry.id.to_string())))
 }
 
-/// Export the audit trail as CSV in which no text can be a formula, newest first. For administrators.
+/// Export the audit trail as CSV in which no text can be a formula, newest first. For
+/// administrators.
 #[utoipa::path(
     get, path = "/audit/export",
     params(AuditFilter),

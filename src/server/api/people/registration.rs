@@ -31,7 +31,8 @@ pub struct AppParams {
 
 /// Get what the sign-in page of an app shows to its guests.
 ///
-/// An app that has no guests and takes no registrations is not found, and so keeps its name private.
+/// An app that has no guests and takes no registrations is not found, and so keeps its name
+/// private.
 #[utoipa::path(
     get, path = "/guests/app",
     security(()),
@@ -58,8 +59,8 @@ pub async fn get_app_sign_in(
 
 /// Register as a guest of a public app whose owner allows it. `Origin` must be the product's.
 ///
-/// A server that sends mail answers 202 to every address, and mails a link that creates the account.
-/// Any other answers 201, and sets the guest's cookie.
+/// A server that sends mail answers 202 to every address, and mails a link that creates the
+/// account. Any other answers 201, and sets the guest's cookie.
 #[utoipa::path(
     post, path = "/guests",
     security(()),

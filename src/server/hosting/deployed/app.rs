@@ -121,7 +121,8 @@ impl HostedApp for DeployedApp {
         let channel = self.visit.app.set.channel();
         let channel = channel.as_str();
 
-        // Anyone can register many times, so such a guest is counted as the stranger that they were.
+        // Anyone can register many times, so such a guest is counted as the stranger that they
+        // were.
         let trusted = visitor.filter(|visitor| visitor.is_trusted);
         let writer = match trusted {
             Some(visitor) => format!("{channel} {}", visitor.id),

@@ -33,7 +33,8 @@ pub struct SignIn<'a> {
 /// Whom a handoff must bring back.
 #[derive(Clone, Copy, PartialEq)]
 enum Required {
-    /// A page that asks for a sign-in needs a member or a guest, and would ask for ever if it got less.
+    /// A page that asks for a sign-in needs a member or a guest, and would ask for ever if it got
+    /// less.
     Account,
     AccountOrShareLink,
 }

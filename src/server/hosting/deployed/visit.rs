@@ -36,8 +36,8 @@ impl Visit {
         }
     }
 
-    /// Returns the member or guest who is visiting, or `None` for a stranger whom the app lets in. A
-    /// share link's holder counts as a stranger.
+    /// Returns the member or guest who is visiting, or `None` for a stranger whom the app lets in.
+    /// A share link's holder counts as a stranger.
     pub async fn admit(&self) -> Result<Option<Visitor>, ApiError> {
         let Self { server, app, .. } = self;
         let audience = audience(server, app);
