@@ -27,10 +27,16 @@ export function AutoScroll({
       const nearEnd = element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END_PX
       following = nearEnd || (following && element.scrollTop >= lastTop)
       lastTop = element.scrollTop
+      // Anchoring scrolls up when earlier content goes, which would look like the reader leaving.
+      element.style.overflowAnchor = following ? 'none' : ''
     }
 
     const observer = new ResizeObserver(() => {
-      if (following) element.scrollTop = element.scrollHeight
+      if (!following) return
+
+      element.scrollTop = element.scrollHeight
+      // The end moves up if the content shrank, and more may arrive before the scroll event.
+      lastTop = element.scrollTop
     })
     observer.observe(element)
     observer.observe(element.firstElementChild)
