@@ -103,7 +103,7 @@ struct PublishArgs {
     source: VersionArgs,
     /// The first part of the site's address: 3 to 63 characters of a-z, 0-9 and inner hyphens.
     name: Option<String>,
-    /// Who may open the site: `project`, `members` or `public`.
+    /// Who may open the site: `project`, `chosen`, `members` or `public`.
     /// If left out, that stays as it is: at first, members.
     audience: Option<String>,
     /// Set it only after the user has agreed to what an `opens_data` error describes.

@@ -17,8 +17,8 @@ use crate::store::{Actor, Store, StoreError};
 #[derive(Clone, Debug)]
 pub enum AuditActor {
     Member(Actor),
-    /// The guest who has this address.
-    Guest(String),
+    /// A guest, or someone who is becoming a member, by their address.
+    Address(String),
     /// Someone who is not signed in.
     Stranger,
     /// Whoever ran a command on the server's own machine.
@@ -65,7 +65,7 @@ impl AuditActor {
     fn id_or_name(&self) -> Option<&str> {
         match self {
             Self::Member(actor) => Some(actor.user.as_str()),
-            Self::Guest(email) => Some(email),
+            Self::Address(email) => Some(email),
             Self::Stranger => None,
             Self::Operator => Some("operator"),
             Self::Provider => Some("provider"),

@@ -35,7 +35,7 @@ struct GuestWithPassword {
 impl Guest {
     /// Starts an entry of the audit trail for something that the guest did.
     pub fn did(&self, action: AuditAction) -> NewAuditEntry {
-        AuditActor::Guest(self.email.clone()).did(action, &self.project)
+        AuditActor::Address(self.email.clone()).did(action, &self.project)
     }
 }
 

@@ -169,7 +169,7 @@ impl Store {
             reset,
             ..
         } = invitation;
-        let by = AuditActor::Stranger;
+        let by = AuditActor::Address(email.clone());
         if !reset && !users::insert_user(&mut transaction, &by, &email, admin).await? {
             return Ok(None);
         }
@@ -318,7 +318,7 @@ pub async fn take_invitation(db: &mut AnyConnection, email: &str) -> sqlx::Resul
 /// A member who uses single sign-on is not linked, since GitHub would still let them in after the
 /// identity provider has stopped doing so.
 async fn link_github(db: &mut AnyConnection, github_id: &str, email: &str) -> sqlx::Result<()> {
-    let by = AuditActor::Stranger;
+    let by = AuditActor::Address(email.to_owned());
     if let Some(admin) = take_invitation(db, email).await? {
         users::insert_user(db, &by, email, admin).await?;
     }

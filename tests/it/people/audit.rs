@@ -183,7 +183,7 @@ async fn sign_ins_rights_keys_and_budgets_are_recorded_without_their_secrets() {
     let entries = trail
         .gained(&[
             "admin invitation.created",
-            "- member.created",
+            "dev member.created",
             "dev session.started",
             "- session.refused",
             "dev token.created",

@@ -42,7 +42,7 @@ export function AppPeople({
         {audiences.site === 'chosen' || audiences.preview === 'chosen'
           ? 'They may open what is kept to chosen people, and the app is told their roles.'
           : 'The app is told their roles. To let in nobody else, select Chosen people above.'}
-        {audiences.guestsAllowed && ' An address that is no member’s is invited as a guest.'}
+        {audiences.guestsAllowed && ' An outside address is invited as a guest.'}
       </p>
       <AddPerson project={project} onAdded={showLink} />
       {linked?.url && (

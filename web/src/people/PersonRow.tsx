@@ -44,13 +44,15 @@ export function PersonRow({ project, person, onChanged, onRemoved }: Props): Rea
     close()
   }
 
+  const memberStatus = status === 'invited' ? 'Colleague who has not signed in yet' : 'Member'
+
   return (
     <li className="list-row grantee-row">
       <GranteeName who={who} members={members}>
         {kind !== 'group' && (
           <p className="small-text muted">
             {name && `${name} · `}
-            {kind === 'guest' ? GUEST_STATUSES[status] : 'Member'}
+            {kind === 'guest' ? GUEST_STATUSES[status] : memberStatus}
           </p>
         )}
         {roles.length > 0 && (

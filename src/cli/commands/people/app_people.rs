@@ -112,7 +112,7 @@ fn describe_roles(person: &Person) -> String {
 fn print_link(person: &Person, format: Format) -> io::Result<()> {
     if person.url.is_some() {
         output::note(&describe::link_delivery(&person.who, person.mailed));
-    } else if person.status == PersonStatus::Invited {
+    } else if person.status == PersonStatus::Invited && person.kind == PersonKind::Guest {
         output::note("Their invitation is still open. `--link EMAIL` makes a new one.");
     }
 
