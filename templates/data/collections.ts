@@ -124,14 +124,14 @@ export function signIn(): void {
   location.replace(`/_auth/sign-in?${query}${location.hash}`)
 }
 
-/** Signs the visitor out of this app, and loads the page again. */
+/** Signs the visitor out of this app, and leaves the page. */
 export async function signOut(): Promise<void> {
-  // The answer is a redirect, which for a private app ends on another origin.
-  const response = await fetch('/_auth/sign-out', { method: 'POST', redirect: 'manual' })
-  if (response.status >= 400) {
-    throw new DataError(response.status, 'unavailable', 'You could not be signed out.')
-  }
-  location.reload()
+  // Only a form follows the answer, a redirect that may end on another origin.
+  const form = document.createElement('form')
+  form.method = 'post'
+  form.action = '/_auth/sign-out'
+  document.body.append(form)
+  form.submit()
 }
 
 async function request<Answer>(method: string, url: string, body?: string): Promise<Answer> {

@@ -116,7 +116,9 @@ impl Provider {
     }
 
     /// Returns the provider's page at which a person signs in, and what their browser must keep.
-    pub async fn start(&self) -> Result<(Url, PendingSignIn), SsoError> {
+    ///
+    /// With `switch_account`, the provider asks who it is even if it remembers someone.
+    pub async fn start(&self, switch_account: bool) -> Result<(Url, PendingSignIn), SsoError> {
         let metadata = self.metadata().await?;
         let scopes = self.scopes(&metadata);
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
@@ -127,9 +129,18 @@ impl Provider {
             .authorize_url(flow, CsrfToken::new_random, Nonce::new_random)
             .add_scopes(scopes)
             .set_pkce_challenge(challenge);
-        // Google has this in place of the scope `offline_access`.
-        if self.settings.issuer == GOOGLE_ISSUER {
+
+        // Google has `access_type` in place of the scope `offline_access`, and no `prompt=login`.
+        let is_google = self.settings.issuer == GOOGLE_ISSUER;
+        if is_google {
             request = request.add_extra_param("access_type", "offline");
+        }
+        if switch_account {
+            request = request.add_prompt(if is_google {
+                CoreAuthPrompt::SelectAccount
+            } else {
+                CoreAuthPrompt::Login
+            });
         }
         let (url, state, nonce) = request.url();
 

@@ -30,17 +30,19 @@ pub async fn respond(
     };
     let is_api = route != Route::File;
     let is_read = matches!(request.method, Method::GET | Method::HEAD);
-    let is_allowed_write = match route {
-        Route::Data(_) => true,
-        Route::SignIn(SignInRoute::SignOut) => request.method == Method::POST,
-        _ => false,
-    };
+    let is_sign_out = route == Route::SignIn(SignInRoute::SignOut);
+    let is_allowed_write =
+        matches!(route, Route::Data(_)) || (is_sign_out && request.method == Method::POST);
 
     let mut response = if is_api && config.is_path_mode() {
         ApiError::path_mode(StatusCode::FORBIDDEN).into_response()
     } else if !is_read && !is_allowed_write {
-        let allow = [(header::ALLOW, "GET, HEAD")];
-        (StatusCode::METHOD_NOT_ALLOWED, allow).into_response()
+        let methods = if is_sign_out {
+            "GET, HEAD, POST"
+        } else {
+            "GET, HEAD"
+        };
+        (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, methods)]).into_response()
     } else if let Some(path) = &path {
         let response = dispatch(finder, route, path, &request, body).await;
         response.into_response()

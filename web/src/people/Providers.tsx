@@ -57,10 +57,15 @@ export function pageWithoutOutcome(): string {
   return url.pathname + url.search + url.hash
 }
 
-/** Returns the address that starts single sign-on, and comes back to this page. */
-export function ssoUrl(): string {
+/**
+ * Returns the address that starts single sign-on, and comes back to this page. With
+ * `switchAccount`, the provider asks who it is even if it remembers someone.
+ */
+export function ssoUrl(switchAccount = false): string {
   const next = LINK_PAGES.includes(location.pathname) ? '/' : pageWithoutOutcome()
-  return `/api/v1/auth/oidc?${new URLSearchParams({ next })}`
+  const query = new URLSearchParams({ next })
+  if (switchAccount) query.set('switch', 'true')
+  return `/api/v1/auth/oidc?${query}`
 }
 
 export function ProviderFailure(): ReactNode {
@@ -75,17 +80,20 @@ export function ProviderFailure(): ReactNode {
 }
 
 interface Props {
-  session: Pick<Schemas['Session'], 'sso' | 'github'>
+  session: Pick<Schemas['Session'], 'sso' | 'github' | 'user'>
   /** Whether single sign-on is the screen's main action. */
   primary?: boolean
 }
 
-/** Offers each provider that the server has. */
-export function ProviderButtons({ session: { sso, github }, primary }: Props): ReactNode {
+/** Offers each provider that the server has. A member who is offered them wants another account. */
+export function ProviderButtons({ session: { sso, github, user }, primary }: Props): ReactNode {
   return (
     <>
       {sso && (
-        <a href={ssoUrl()} className={primary ? 'button provider primary' : 'button provider'}>
+        <a
+          href={ssoUrl(user != null)}
+          className={primary ? 'button provider primary' : 'button provider'}
+        >
           Sign in with {sso}
         </a>
       )}

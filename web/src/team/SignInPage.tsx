@@ -33,7 +33,7 @@ interface Props {
  * administrator.
  */
 export function SignInPage({ session, opening, onSignedIn }: Props): ReactNode {
-  const { needsSetup, passwords, mail, sso, github } = session
+  const { needsSetup, passwords, mail, github } = session
   const [path, navigate] = useLocation()
   const failure = useProviderFailure()
   const [resetting, setResetting] = useState(false)
@@ -106,7 +106,7 @@ export function SignInPage({ session, opening, onSignedIn }: Props): ReactNode {
           </button>
         </form>
       )}
-      <ProviderButtons session={{ sso, github: github && !settingUp }} primary={!passwords} />
+      <ProviderButtons session={{ ...session, github: github && !settingUp }} primary={!passwords} />
       {passwords && mail && !settingUp && (
         <div className="other-ways">
           <button type="button" className="link" onClick={() => setResetting(true)}>

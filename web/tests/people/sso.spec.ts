@@ -50,9 +50,16 @@ test('a first sign-in opens the one app that the person’s group was given, unt
   await ada.goto(kiln.url)
   await expect(directory(ada).getByRole('listitem')).toHaveText([/^Payroll/])
 
+  // She stays out until she asks to come back, though the server still knows her.
+  await ada.goto(payroll)
+  await controls(ada).press('Leave')
+  await expect(ada.getByRole('heading')).toHaveText('You are signed out')
+  await ada.getByRole('link', { name: 'Open the app' }).click()
+  await expect(ada.getByRole('heading')).toHaveText('Inside Payroll')
+
   await ada.goto(leave)
   await controls(ada).press('Sign in as someone else')
-  await identity.signIn(ada, 'nobody')
+  await identity.switchAccount(ada, 'nobody')
   await expect(ada.getByRole('alert')).toContainText('did not allow it')
   await kiln.signIn(undefined, ada)
   await expectVisitor(ada, 'owner@example.com, member')

@@ -42,6 +42,11 @@ export class IdentityProvider {
   async signIn(page: Page, login: string) {
     // The provider would otherwise remember who signed in last, and ask nothing.
     await page.context().clearCookies({ name: /^_session/ })
+    await this.switchAccount(page, login)
+  }
+
+  /** Signs in while the provider still remembers someone, so it asks only if it is told to. */
+  async switchAccount(page: Page, login: string) {
     await page.getByRole('link', { name: 'Sign in with Acme ID' }).click()
     await page.getByLabel('Login').fill(login)
     await page.getByRole('button', { name: 'Continue' }).click()

@@ -240,7 +240,7 @@ async fn check_identity_provider(config: &Config) -> Result<String> {
         .build()?;
     let provider = Provider::new(config, vault, http).context("the settings name no provider")?;
 
-    let (page, _) = tokio::time::timeout(limits::FETCH_TIMEOUT, provider.start())
+    let (page, _) = tokio::time::timeout(limits::FETCH_TIMEOUT, provider.start(false))
         .await
         .context("the identity provider does not answer")??;
     let (_, redirect_url) = page

@@ -34,6 +34,10 @@ const NEXT_BYTES: usize = 2000;
 pub struct StartParams {
     /// The path on this server to end on. The default is the front page.
     next: Option<String>,
+    /// Whether the provider is to ask who it is, even if it remembers someone.
+    #[serde(default)]
+    #[param(required = false)]
+    switch: bool,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -77,7 +81,7 @@ pub async fn start_sso(
     let provider = rate_limited_provider(&server, address).await?;
     let next = own_page(&server, params.next.as_deref())?;
 
-    let (url, pending) = match provider.start().await {
+    let (url, pending) = match provider.start(params.switch).await {
         Ok(started) => started,
         Err(error) => return Ok(Refusal::from(error).redirect_to(next).into_response()),
     };
