@@ -268,10 +268,13 @@ async fn a_stored_key_goes_to_a_new_address_only_when_it_is_given_again() {
     assert_eq!(last_key(&elsewhere), "made-up-second");
     assert_eq!(elsewhere.calls(), 2);
 
-    until("it is logged", || kiln.home.log().contains("model_changed")).await;
-    assert_has(&kiln.home.log(), "apiKey,baseUrl");
+    let changes = admin.audit("action=model.changed").await;
+    assert_eq!(
+        changes[0]["details"]["fields"],
+        json!(["apiKey", "baseUrl"])
+    );
     assert!(
-        !json!([moved, kiln.home.log(), kiln.home.stored()])
+        !json!([moved, changes, kiln.home.log(), kiln.home.stored()])
             .to_string()
             .contains("made-up-second")
     );
@@ -324,7 +327,9 @@ async fn removing_a_model_picks_no_default_and_forgets_no_members_key_unasked() 
     add(&admin, &kiln.model, "first").await;
     assert_eq!(default_of(&admin).await, ["third"]);
 
-    until("it is logged", || kiln.home.log().contains("model_removed")).await;
+    let removals = admin.audit("action=model.removed").await;
+    let removed: Vec<_> = removals.iter().map(|entry| &entry["subject"]).collect();
+    assert_eq!(removed, ["second", "first"]);
 }
 
 #[tokio::test]
