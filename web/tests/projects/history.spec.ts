@@ -99,7 +99,7 @@ test('a guest downloads a version, and a member who can only view forks it', asy
   const original = page.url()
   await press('Share')
   const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
-  await page.getByRole('dialog').getByRole('combobox').selectOption({ index: 1 })
+  await page.getByRole('combobox', { name: 'Members' }).selectOption({ index: 1 })
   await saved
   await press('Create link')
 
