@@ -71,9 +71,10 @@ pub async fn idle() {
 
     let share = (cpu_seconds() - before) / IDLE_TIME.as_secs_f64() * 100.0;
     let resident = memory(&kiln, "VmRSS:") * 1.024 / 1000.0;
+    let private = memory(&kiln, "RssAnon:") * 1.024 / 1000.0;
     row(
         "An idle server",
-        &format!("{resident:.1} MB, {share:.2}% of a core"),
+        &format!("{resident:.1} MB ({private:.1} private), {share:.2}% of a core"),
         "40 MB",
         resident / 40.0,
         Target::AtMost(1.0),

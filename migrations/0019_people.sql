@@ -135,9 +135,9 @@ CREATE TABLE mail (
 CREATE INDEX mail_due ON mail (due_at) WHERE due_at IS NOT NULL;
 
 -- Only ever added to, and it refers to nothing, so that it outlives what it describes. `details` is a JSON object.
+-- An entry's time is in its id, so that one index serves paging, the filters by time and retention.
 CREATE TABLE audit (
     id TEXT PRIMARY KEY,
-    at BIGINT NOT NULL,
     actor TEXT,
     token_id TEXT,
     action TEXT NOT NULL,
@@ -145,4 +145,3 @@ CREATE TABLE audit (
     subject_name TEXT,
     details TEXT NOT NULL
 );
-CREATE INDEX audit_by_time ON audit (at);

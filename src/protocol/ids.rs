@@ -50,6 +50,24 @@ ids!(RunId "run", WorkerId "wrk", SpoolId "spool");
 ids!(CallId "call", EntryId "ent", QuoteId "quo");
 ids!(WebhookId "hook", DeliveryId "msg");
 
+impl AuditId {
+    /// Returns an id that sorts before every id that is generated at this time or later, and after
+    /// every earlier one. The time is in Unix milliseconds.
+    pub fn first_at(millis: i64) -> Self {
+        const LAST_MICROSECOND: i64 = (1 << 56) - 1;
+
+        let micros = millis.saturating_mul(1000).clamp(0, LAST_MICROSECOND);
+        Self(format!("aud_{micros:014x}"))
+    }
+
+    /// Returns when the id was generated, in Unix milliseconds.
+    pub fn generated_at(&self) -> i64 {
+        let digits = self.0.get("aud_".len()..).and_then(|rest| rest.get(..14));
+        let micros = digits.and_then(|digits| i64::from_str_radix(digits, 16).ok());
+        micros.unwrap_or_default() / 1000
+    }
+}
+
 /// The id of an event log. A run's channel has the run's id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ChannelId(String);

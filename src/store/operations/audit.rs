@@ -41,7 +41,6 @@ pub struct NewAuditEntry {
 #[derive(FromRow)]
 struct AuditRow {
     id: AuditId,
-    at: i64,
     actor: Option<String>,
     token_id: Option<TokenId>,
     action: AuditAction,
@@ -95,17 +94,16 @@ impl NewAuditEntry {
         };
 
         sqlx::query(
-            "INSERT INTO audit (id, at, actor, token_id, action, subject, subject_name, details)
-             VALUES ($1, $2,
-                     COALESCE((SELECT email FROM users WHERE id = $3), $3),
-                     (SELECT id FROM api_tokens WHERE hash = $4),
-                     $5,
-                     COALESCE((SELECT email FROM users WHERE id = $6), $6),
-                     (SELECT name FROM projects WHERE id = $6),
-                     $7)",
+            "INSERT INTO audit (id, actor, token_id, action, subject, subject_name, details)
+             VALUES ($1,
+                     COALESCE((SELECT email FROM users WHERE id = $2), $2),
+                     (SELECT id FROM api_tokens WHERE hash = $3),
+                     $4,
+                     COALESCE((SELECT email FROM users WHERE id = $5), $5),
+                     (SELECT name FROM projects WHERE id = $5),
+                     $6)",
         )
         .bind(AuditId::generate())
-        .bind(now_millis())
         .bind(self.by.id_or_name())
         .bind(token)
         .bind(self.action)
@@ -131,19 +129,21 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<AuditEntry>, StoreError> {
         let text = |part: &Option<String>| part.as_deref().unwrap_or_default().trim().to_owned();
+        let start = AuditId::first_at(filter.since.unwrap_or(0));
+        let until = AuditId::first_at(filter.until.unwrap_or(i64::MAX));
+        let end = before.unwrap_or(AFTER_EVERY_ID).min(until.as_str());
 
         let rows: Vec<AuditRow> = sqlx::query_as(
             "SELECT * FROM audit
-             WHERE id < $1 AND at >= $2 AND at < $3
-               AND ($4 IN ('', action) OR substr(action, 1, length($4) + 1) = $4 || '.')
-               AND COALESCE(actor, '') LIKE LOWER($5) ESCAPE '!'
+             WHERE id >= $1 AND id < $2
+               AND ($3 IN ('', action) OR substr(action, 1, length($3) + 1) = $3 || '.')
+               AND COALESCE(actor, '') LIKE LOWER($4) ESCAPE '!'
                AND LOWER(subject || ' ' || COALESCE(subject_name, '') || ' ' || details)
-                   LIKE LOWER($6) ESCAPE '!'
-             ORDER BY id DESC LIMIT $7",
+                   LIKE LOWER($5) ESCAPE '!'
+             ORDER BY id DESC LIMIT $6",
         )
-        .bind(before.unwrap_or(AFTER_EVERY_ID))
-        .bind(filter.since.unwrap_or(0))
-        .bind(filter.until.unwrap_or(i64::MAX))
+        .bind(&start)
+        .bind(end)
         .bind(text(&filter.action))
         .bind(contains_pattern(&text(&filter.actor)))
         .bind(contains_pattern(&text(&filter.subject)))
@@ -152,8 +152,8 @@ impl Store {
         .await?;
 
         let entries = rows.into_iter().map(|row| AuditEntry {
+            at: row.id.generated_at(),
             id: row.id,
-            at: row.at,
             actor: row.actor,
             token_id: row.token_id,
             action: row.action,
@@ -166,8 +166,8 @@ impl Store {
 
     /// Deletes the entries that are older than `age`.
     pub async fn delete_old_audit_entries(&self, age: Duration) -> Result<(), StoreError> {
-        sqlx::query("DELETE FROM audit WHERE at < $1")
-            .bind(now_millis() - millis(age))
+        sqlx::query("DELETE FROM audit WHERE id < $1")
+            .bind(AuditId::first_at(now_millis() - millis(age)))
             .execute(&self.writer)
             .await?;
         Ok(())

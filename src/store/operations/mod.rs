@@ -2,6 +2,8 @@
 
 pub mod audit;
 pub mod mail;
+#[cfg(test)]
+mod tests;
 pub mod webhooks;
 
 use sqlx::FromRow;

@@ -274,6 +274,9 @@ async fn the_trail_is_filtered_and_exported_as_csv_in_which_no_text_is_a_formula
         (format!("action=project&since={created}"), 1),
         (format!("action=project&since={}", created + 1), 0),
         (format!("action=project&until={created}"), 0),
+        (format!("action=project&until={}", created + 1), 1),
+        (format!("action=project&since=-5&until={}", i64::MAX), 1),
+        (format!("since={}", i64::MAX), 0),
     ] {
         assert_eq!(admin.audit(&query).await.len(), count, "{query}");
     }
