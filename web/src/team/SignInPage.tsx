@@ -106,7 +106,10 @@ export function SignInPage({ session, opening, onSignedIn }: Props): ReactNode {
           </button>
         </form>
       )}
-      <ProviderButtons session={{ ...session, github: github && !settingUp }} primary={!passwords} />
+      <ProviderButtons
+        session={{ ...session, github: github && !settingUp }}
+        primary={!passwords}
+      />
       {passwords && mail && !settingUp && (
         <div className="other-ways">
           <button type="button" className="link" onClick={() => setResetting(true)}>
