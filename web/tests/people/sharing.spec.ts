@@ -56,6 +56,7 @@ test('a project is shared with one colleague, and a third member gets 404', asyn
   expect((await saved).status()).toBe(200)
   await ada.reload()
   await expect(ada.getByLabel('Message', { exact: true })).toBeVisible()
+  await expect(controls(ada).app.locator('#who')).toHaveText(`${ADA}, member`)
 
   await press(`Remove ${ADA}`)
   await expect(rows).toHaveCount(0)
