@@ -1,6 +1,7 @@
 //! Tests of users, sessions, invitations, and what belongs to one user alone.
 
 use crate::protocol::ids::{Digest, InvitationId, KeyId, ShareId, TokenId, UserId, now_millis};
+use crate::protocol::operations::AuditFilter;
 use crate::protocol::team::{
     ApiToken, Invitation, MemberChange, Share, Subject, TokenScope, Visibility,
 };
@@ -57,6 +58,14 @@ async fn setup_happens_once_and_keeps_the_local_users_projects(db: &Fixture) {
     assert_eq!(user.id, project.owner);
     assert!(user.admin);
     assert_eq!(db.store.password_of(loser).await.unwrap(), None);
+
+    let filter = AuditFilter {
+        action: Some("member.set_up".into()),
+        ..AuditFilter::default()
+    };
+    let entries = db.store.audit_entries(&filter, None, 10).await.unwrap();
+    assert_eq!(entries.len(), 1);
+    assert_eq!(entries[0].subject, winner);
 }
 
 async fn a_session_ends_with_its_time_or_a_new_password(db: &Fixture) {

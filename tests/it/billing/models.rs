@@ -165,6 +165,10 @@ async fn the_default_changes_only_when_an_administrator_chooses() {
         kiln.ask(&kiln.project("vanilla").await).await;
         assert_eq!(kiln.model.request(kiln.model.calls() - 1).1["model"], name);
     }
+    assert_eq!(
+        kiln.audited("model.default_changed").await,
+        ["admin@example.com", "admin@example.com"]
+    );
 
     let (status, _) = admin.patch("/models/main", json!({"default": false})).await;
     assert_eq!(status, 400);
@@ -330,6 +334,7 @@ async fn removing_a_model_picks_no_default_and_forgets_no_members_key_unasked() 
     let removals = admin.audit("action=model.removed").await;
     let removed: Vec<_> = removals.iter().map(|entry| &entry["subject"]).collect();
     assert_eq!(removed, ["second", "first"]);
+    assert_eq!(kiln.audited("model.added").await, ["admin@example.com"; 4]);
 }
 
 #[tokio::test]

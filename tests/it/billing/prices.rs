@@ -73,6 +73,12 @@ async fn an_update_applies_at_once_on_every_node_and_can_be_undone() {
     assert_eq!(admin.delete("/prices").await, 204);
     assert_eq!(cost().await, Value::Null);
     assert_eq!(kiln.get("/prices").await["builtIn"], true);
+
+    assert_eq!(
+        kiln.audited("prices.updated").await,
+        ["admin@example.com", "admin@example.com"]
+    );
+    assert_eq!(kiln.audited("prices.reset").await, ["admin@example.com"]);
 }
 
 #[tokio::test]

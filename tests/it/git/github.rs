@@ -224,6 +224,10 @@ async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_
         );
     }
 
+    assert_eq!(
+        kiln.audited("member.linked").await,
+        ["owner@example.com", "new@example.com"]
+    );
     assert!(!(kiln.home.stored() + &kiln.home.log()).contains("gho_"));
 }
 

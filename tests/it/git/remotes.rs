@@ -247,6 +247,8 @@ async fn a_repository_with_its_own_history_is_pulled_first_and_each_member_uses_
         &kiln.cli(&format!("git pull {project}")).await.stderr,
         "refuses you",
     );
+
+    assert_eq!(kiln.audited("project.pushed").await, ["owner@example.com"]);
 }
 
 #[tokio::test]

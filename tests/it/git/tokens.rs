@@ -105,6 +105,7 @@ async fn a_refresh_token_outlasts_a_new_secret_key_and_one_that_is_revoked_asks_
     rotate.env("APPKILN_PREVIOUS_SECRET_KEYS", format!("['{old_key}']"));
     Home::finish(&mut rotate, "").await.ok();
     kiln.replace(&[("APPKILN_SECRET_KEY", &new_key)]).await;
+    assert_eq!(kiln.audited("key.rotated").await, ["operator"]);
 
     // Each renewal needs the refresh token that the one before it stored.
     for refreshes in [1, 2] {

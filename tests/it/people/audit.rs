@@ -160,6 +160,19 @@ async fn what_happens_to_a_project_and_its_app_is_recorded_once_and_outlives_it(
 }
 
 #[tokio::test]
+async fn a_fork_is_recorded_with_the_project_that_it_came_from() {
+    let kiln = Kiln::without_browser("", []).await;
+    let app = kiln.publish_app("Claims", "chosen", json!({})).await;
+
+    let (_, fork) = kiln.post(&app.path("/versions/1/fork"), json!({})).await;
+
+    let entries = kiln.admin().await.audit("action=project.forked").await;
+    assert_eq!(entries.len(), 1);
+    assert_eq!(entries[0]["subject"], fork["project"]["id"]);
+    assert_eq!(entries[0]["details"]["from"], app.project);
+}
+
+#[tokio::test]
 async fn sign_ins_rights_keys_and_budgets_are_recorded_without_their_secrets() {
     let kiln = Kiln::start([Reply::text("OK")]).await;
     let mut trail = trail(&kiln).await;
@@ -204,7 +217,9 @@ async fn sign_ins_rights_keys_and_budgets_are_recorded_without_their_secrets() {
     admin
         .put("/groups/hr/members/dev@example.com", json!({}))
         .await;
-    admin.delete("/groups/hr").await;
+    admin.patch("/groups/hr", json!({"name": "people"})).await;
+    admin.delete("/groups/people/members/dev@example.com").await;
+    admin.delete("/groups/people").await;
     admin.patch(user, json!({"admin": true})).await;
     admin
         .patch(&format!("{user}/credits"), json!({"monthlyBudgetUsd": 5}))
@@ -215,11 +230,14 @@ async fn sign_ins_rights_keys_and_budgets_are_recorded_without_their_secrets() {
     admin
         .post(&format!("{user}/credits"), json!({"usd": -2}))
         .await;
-    admin
+    let (_, webhook) = admin
         .post(
             "/webhooks",
             json!({"url": "http://127.0.0.1:9/made-up-key"}),
         )
+        .await;
+    admin
+        .delete(&format!("/webhooks/{}", text(&webhook["id"])))
         .await;
     admin.post(&format!("{user}/reset"), json!({})).await;
     kiln.member("ops@example.com").await;
@@ -227,11 +245,14 @@ async fn sign_ins_rights_keys_and_budgets_are_recorded_without_their_secrets() {
         .gained(&[
             "admin group.created",
             "admin group.member_added",
+            "admin group.renamed",
+            "admin group.member_removed",
             "admin group.deleted",
             "admin member.changed",
             "admin budget.changed",
             "admin budget.credits_granted",
             "admin webhook.added",
+            "admin webhook.removed",
             "admin member.password_reset",
             "operator member.created",
             "operator token.created",

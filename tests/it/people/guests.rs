@@ -175,6 +175,7 @@ async fn registering_an_address_never_gains_what_it_was_or_will_be_given() {
         let refused = refusal(kiln.registering(&app.site, taken)).await;
         assert_eq!(refused, (409, "address_taken".into()), "{taken}");
     }
+    assert_eq!(kiln.audited("guest.registered").await, [CLIENT]);
 
     let visitor = squatter.enter(&app.site).await;
     let invited = kiln.give_roles(&app.project, CLIENT, &["buyer"]).await;

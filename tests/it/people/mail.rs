@@ -51,6 +51,15 @@ async fn a_member_is_invited_and_resets_their_password_by_mail() {
         .await;
     kiln.session(kiln.joining(&smtp.link(3, email).await, PASSWORD))
         .await;
+
+    assert_eq!(
+        kiln.audited("member.reset_requested").await,
+        ["-", "-", "-"]
+    );
+    assert_eq!(
+        kiln.audited("member.password_changed").await,
+        [email, email]
+    );
 }
 
 #[tokio::test]
@@ -89,6 +98,9 @@ async fn a_guests_mail_names_their_app_and_not_the_builder() {
             "{message}"
         );
     }
+
+    assert_eq!(kiln.audited("guest.link_requested").await, ["-", "-"]);
+    assert_eq!(kiln.audited("guest.password_changed").await, [CLIENT]);
 }
 
 #[tokio::test]
@@ -151,6 +163,8 @@ async fn a_registration_makes_no_account_until_its_link_is_used_and_tells_nobody
         .await;
     let late = smtp.link(4, "late@client.test").await;
     assert_eq!(refusal(kiln.joining(&late, PASSWORD)).await.0, 410);
+
+    assert_eq!(kiln.audited("guest.registered").await, [CLIENT]);
 }
 
 #[tokio::test]

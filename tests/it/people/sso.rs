@@ -92,6 +92,7 @@ async fn an_account_is_linked_only_by_a_verified_address_and_then_by_its_subject
     provider.set_account("owner", &[]).await;
     let owner = provider.sign_in(&kiln, "owner").await;
     assert_eq!(owner.get(&project).await.0, 200);
+    assert_eq!(kiln.audited("member.linked").await, ["provider"]);
     let (status, _) = owner
         .post("/account/password", json!({"password": PASSWORD}))
         .await;

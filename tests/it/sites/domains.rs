@@ -143,4 +143,13 @@ async fn a_domain_leads_to_a_site_and_deserves_a_certificate_only_once_it_is_pro
 
     command("remove", &rival, "shop.example.com").await.ok();
     assert_eq!(certificate_status("shop.example.com").await, 404);
+
+    assert_eq!(
+        kiln.audited("site.domain_verified").await,
+        ["owner@example.com", "owner@example.com"]
+    );
+    assert_eq!(
+        kiln.audited("site.domain_removed").await,
+        ["owner@example.com"]
+    );
 }

@@ -50,6 +50,10 @@ async fn a_freed_name_is_reserved_until_an_administrator_releases_it() {
 
     kiln.cli("names release deleted").await.ok();
     assert_eq!(claim(&other, &other_project, "deleted").await, 200);
+    assert_eq!(
+        kiln.audited("site.name_released").await,
+        ["owner@example.com"]
+    );
 }
 
 /// Checks the rules for claiming a name, on the database that `settings` name.

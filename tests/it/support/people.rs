@@ -52,6 +52,14 @@ impl Kiln {
         self.with_token(&self.home.run(&args).await.ok().stdout)
     }
 
+    /// Returns who did this action according to the audit trail, oldest first. Someone who was not
+    /// signed in is `-`.
+    pub async fn audited(&self, action: &str) -> Vec<String> {
+        let entries = self.admin().await.audit(&format!("action={action}")).await;
+        let actor = |entry: &Value| entry["actor"].as_str().unwrap_or("-").to_owned();
+        entries.iter().map(actor).collect()
+    }
+
     /// Builds a POST as the product's own pages would send it, with no credentials.
     pub fn form(&self, path: &str, body: Value) -> RequestBuilder {
         self.bare(Method::POST, path)

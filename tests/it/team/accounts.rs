@@ -67,6 +67,10 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
         );
     }
     assert!(!kiln.home.stored().contains(secret(link)));
+    assert_eq!(
+        kiln.audited("invitation.revoked").await,
+        ["admin@example.com"]
+    );
 
     let log = kiln.home.log();
     let token = secret(log.lines().find(|line| line.contains("/setup#")).unwrap());
@@ -98,6 +102,10 @@ async fn a_change_or_a_reset_of_the_password_ends_the_other_sessions() {
     let new = kiln.session(change(&old, PASSWORD)).await;
     assert_eq!(old.get("/runs").await.0, 401);
     assert_eq!(new.get("/runs").await.0, 200);
+    assert_eq!(
+        kiln.audited("member.password_changed").await,
+        ["a@example.com"]
+    );
     assert_eq!(
         refusal(kiln.signing_in("a@example.com", PASSWORD)).await.0,
         401

@@ -147,4 +147,10 @@ async fn a_leavers_mirrored_runs_are_handed_over_and_still_name_who_ran_them() {
     );
     assert_eq!(each(&kiln.get("/runs").await, "id").len(), 2);
     assert_eq!(kiln.owner().delete(&runs[0]).await, 204);
+
+    assert_eq!(
+        kiln.audited("member.transferred").await,
+        ["admin@example.com"]
+    );
+    assert_eq!(kiln.audited("run.deleted").await, ["owner@example.com"]);
 }
