@@ -83,6 +83,13 @@ impl ExactJson {
     }
 }
 
+/// Two values are equal if they are written the same.
+impl PartialEq for ExactJson {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
 impl From<Value> for ExactJson {
     fn from(value: Value) -> Self {
         Self(to_raw_value(&value).expect("a JSON value always serializes"))
