@@ -40,9 +40,12 @@ fn main() -> io::Result<()> {
     install_packages(&work)?;
     build_guest(&work)?;
 
-    // The plain template has no build step, so it gets the data client as JavaScript.
+    // The plain template has no build step, so it gets the data client as one file of JavaScript.
     copy_sources(Path::new("templates/data"), &work.join("data"))?;
-    strip_types(&work, "data")?;
+    run(
+        &work,
+        "node node_modules/rolldown/bin/cli.mjs data/collections.ts -o ../data/collections.js",
+    )?;
 
     // Packagers may name a web app that is already built.
     match path_from_env("APPKILN_WEB_DIST") {

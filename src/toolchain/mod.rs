@@ -45,7 +45,8 @@ pub use self::checks::needs::port_request;
 pub use self::packages::monorepo::is_workspace_file;
 pub use self::packages::{Author, PACKAGE_JSON, Registry, evict_packages};
 pub use self::templates::{
-    Framework, Template, detect_template, embedded_files, export_notices, ignored_fields_note,
+    Framework, Template, data_client, detect_template, embedded_files, export_notices,
+    ignored_fields_note,
 };
 pub use self::workspace::WarmLease;
 pub use self::workspace::command::{CommandLine, CommandOutcome};

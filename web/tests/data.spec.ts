@@ -6,9 +6,11 @@ import { checkScreen } from './support/accessibility'
 import { EMAIL, test } from './support/kiln'
 import { file, html } from './support/model'
 import { controls, projectApi } from './support/page'
-import { addTask, publishForMembers, TASK_RULES, TASKS_APP } from './support/tasks'
+import { addTask, publishForMembers, TASKS_APP } from './support/tasks'
 
 test.use({ browserCheck: false })
+
+const APP_RULES = file('data.json', '{"tasks": "members", "answers": "members"}')
 
 const APP = `import { useState } from 'react'
 import { useCollection, useVisitor } from '@/lib/useCollection'
@@ -53,7 +55,7 @@ test('two members share a task list live, and a stranger signs in to reach his l
   kiln.expectedErrors.push(/401.*\/_data\//)
   kiln.browserCheck = true
   await kiln.startSignedIn()
-  kiln.model.script('{"title": "Team tasks"}', file('src/App.tsx', APP) + TASK_RULES)
+  kiln.model.script('{"title": "Team tasks"}', file('src/App.tsx', APP) + APP_RULES)
   await page.getByLabel('Template').selectOption('vite-react')
   await page.getByLabel('Describe your app').fill('A task list that the team shares')
   await page.keyboard.press('Enter')

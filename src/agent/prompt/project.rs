@@ -62,17 +62,23 @@ pub async fn describe(
     let ranked = rank_files(conversation, exchanges, &start, &tree);
     let mut text = list_files(&ranked, room / 2);
 
-    let total_size: usize = ranked.iter().map(|file| file.size).sum();
-    let is_small_project = total_size <= 2 * room && ranked.len() <= MAX_LISTED_FILES / 3;
     let data_client = conversation.draft.template.data_client();
+    let is_client = |file: &RankedFile<'_>| {
+        data_client
+            .iter()
+            .any(|(path, _)| *path == file.path.as_str())
+    };
+    let own_files = ranked.iter().filter(|file| !is_client(file));
+    let total_size: usize = own_files.map(|file| file.size).sum();
+    let is_small_project = total_size <= 2 * room && ranked.len() <= MAX_LISTED_FILES / 3;
 
     for file in &ranked {
         let path = file.path.as_str();
         let relevance = file.relevance;
 
-        let is_wanted = if data_client.iter().any(|(client, _)| *client == path) {
+        let is_wanted = if is_client(file) {
             // The data skill explains the client in far fewer words than its source has.
-            relevance.is_in_report || relevance.was_read || relevance.was_changed
+            relevance.is_in_report || relevance.was_read
         } else {
             // In a large project, a file that nothing points to is not worth its tokens.
             path != AGENTS_FILE && (is_small_project || relevance != Relevance::default())

@@ -5,6 +5,7 @@ use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
 use crate::protocol::data::RULES_FILE;
 use crate::toolchain::Framework;
+use crate::toolchain::data_client::ClientCopy;
 
 /// Advice on one subject.
 struct Skill {
@@ -84,7 +85,7 @@ pub(super) async fn choose(
 
 /// Returns the advice on shared data. It is empty unless the app has data, or may be about to.
 ///
-/// Imported and older projects lack the data client, and are taught the HTTP routes instead.
+/// A project that lacks today's data client, and cannot be given it, is taught the HTTP routes.
 pub async fn data_skill(conversation: &Conversation<'_>) -> Result<String, RunError> {
     let context = conversation.context;
     let start = context.files.tree(&conversation.draft.start).await?;
@@ -97,14 +98,16 @@ pub async fn data_skill(conversation: &Conversation<'_>) -> Result<String, RunEr
     }
 
     let template = conversation.draft.template;
-    let client = template.data_client();
-    let has_client = !client.is_empty() && client.iter().all(|(path, _)| start.get(path).is_some());
-    let usage = if !has_client {
-        prompt_file!("skills/data-http")
-    } else if template.has_packages() {
-        prompt_file!("skills/data-react")
-    } else {
-        prompt_file!("skills/data-plain")
+    let usage = match conversation.draft.client_copy().await? {
+        ClientCopy::Missing => prompt_file!("skills/data-http"),
+        ClientCopy::Earlier => concat!(
+            prompt_file!("skills/data-earlier"),
+            prompt_file!("skills/data-http")
+        ),
+        ClientCopy::Current | ClientCopy::Replaceable if template.has_packages() => {
+            prompt_file!("skills/data-react")
+        }
+        ClientCopy::Current | ClientCopy::Replaceable => prompt_file!("skills/data-plain"),
     };
 
     Ok(format!("{}\n{usage}\n", DATA.text))

@@ -4,6 +4,7 @@
 
 mod baseline;
 mod browser;
+mod data;
 mod needs;
 mod static_checks;
 

@@ -17,6 +17,10 @@ impl Round<'_, '_> {
         &mut self,
         step: &str,
     ) -> Result<Inspection, PipelineError> {
+        if self.mode == CheckMode::AutoFix {
+            self.draft.update_data_client(step).await?;
+        }
+
         let mut pass = 1;
         let mut inspection = loop {
             let before = self.draft.tree.clone();
@@ -36,6 +40,9 @@ impl Round<'_, '_> {
             inspection.problems.push(warning);
         }
 
+        if self.pipeline.is_for_preview() {
+            inspection.problems.extend(self.check_data().await?);
+        }
         if self.pipeline.is_for_preview() && self.draft.project.draft.is_some() {
             inspection
                 .problems

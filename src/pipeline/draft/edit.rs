@@ -108,6 +108,7 @@ impl Draft<'_> {
             problems.extend(self.secret_change_notice(path, exposure_before).await?);
         }
         self.log_written(path, step).await?;
+        Box::pin(self.update_data_client(step)).await?;
 
         let status = if problems.iter().any(Problem::is_error) {
             EditStatus::Refused

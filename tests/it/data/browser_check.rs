@@ -29,6 +29,15 @@ fn page_after(script: &str) -> String {
     )
 }
 
+/// Creates a `vanilla` project whose data.json names the collection `tasks`.
+async fn project_with_tasks(kiln: &Kiln) -> String {
+    let project = kiln.project("vanilla").await;
+    kiln.save(&project, "data.json", r#"{"tasks": "members"}"#)
+        .await
+        .ended("succeeded", "built");
+    project
+}
+
 /// Returns the files of throwaway data sets in a server's cache.
 fn throwaway_files(cache: &Path) -> Vec<PathBuf> {
     WalkDir::new(cache.join("checks"))
@@ -53,7 +62,7 @@ async fn wait_for_write(cache: &Path, marker: &str) {
 #[tokio::test]
 async fn the_browser_check_has_an_empty_store_of_its_own() {
     let kiln = Kiln::start([Reply::text(file("script.js", SEEDING_SCRIPT))]).await;
-    let (project, app) = kiln.project_with_rules(json!({})).await;
+    let (project, app) = kiln.project_with_rules(json!({"tasks": "members"})).await;
     let visitor = kiln.owner().enter(&app).await;
     visitor.create("tasks", json!({"by": "a person"})).await;
 
@@ -69,7 +78,7 @@ async fn the_browser_check_has_an_empty_store_of_its_own() {
 #[tokio::test]
 async fn a_query_that_the_real_routes_refuse_fails_the_check() {
     let kiln = Kiln::start([]).await;
-    let project = kiln.project("vanilla").await;
+    let project = project_with_tasks(&kiln).await;
 
     for (query, reason) in [
         ("{ where: { title: { like: 'a' } } }", "like"),
@@ -109,7 +118,7 @@ async fn live_changes_reach_a_page_in_a_publications_check_over_https() {
         [preview]
         domain = 'apps.example.com'";
     let kiln = Kiln::with(settings, []).await;
-    let project = kiln.project("vanilla").await;
+    let project = project_with_tasks(&kiln).await;
     let page = page_after(
         "const stream = new EventSource('/_data/tasks')
         stream.onerror = () => { throw Error('The stream broke') }
@@ -162,7 +171,7 @@ async fn a_check_that_is_cancelled_or_killed_leaves_no_data_behind() {
         serve.env("APPKILN_CACHE_DIR", cache);
     })
     .await;
-    let project = kiln.project("vanilla").await;
+    let project = project_with_tasks(&kiln).await;
 
     let run = kiln.send(&project).await;
     wait_for_write(cache, "cancelled!").await;
@@ -183,7 +192,8 @@ async fn a_check_that_is_cancelled_or_killed_leaves_no_data_behind() {
 
     for app in ["preview", "site"] {
         let overview = kiln.get(&format!("/projects/{project}/data/{app}")).await;
-        assert_eq!(overview["collections"], json!([]));
+        let collections = overview["collections"].as_array().unwrap();
+        assert!(collections.iter().all(|one| one["documents"] == 0), "{app}");
     }
 }
 
@@ -208,7 +218,7 @@ async fn a_check_reaches_no_other_app_and_none_of_the_products_routes() {
         document.body.append('Own page')
         </script>"
     );
-    let project = kiln.project("vanilla").await;
+    let project = project_with_tasks(&kiln).await;
     let log = kiln.save(&project, "index.html", &page).await;
     assert_eq!(
         log.ended("succeeded", "built").codes(),

@@ -1,6 +1,7 @@
 //! Apps' data: documents, their rules, live changes, and the owner's routes.
 
 mod browser_check;
+mod building;
 mod documents;
 mod limits;
 mod live;

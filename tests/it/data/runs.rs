@@ -15,7 +15,8 @@ export default function Page() {
   return <h1>{loading ? 'Loading' : `${items.length} tasks for ${visitor?.email}`}</h1>
 }
 ";
-    let kiln = Kiln::start([Reply::text(file("src/app/page.tsx", page))]).await;
+    let reply = file("src/app/page.tsx", page) + &file("data.json", r#"{"tasks": "members"}"#);
+    let kiln = Kiln::start([Reply::text(reply)]).await;
     let project = kiln.project("nextjs").await;
     let log = kiln.ask(&project).await.ended("succeeded", "built");
     assert_eq!(log.codes(), [""; 0]);
