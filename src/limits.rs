@@ -311,6 +311,40 @@ pub const DOCUMENT_PAGE: usize = 200;
 pub const DELETE_BATCH_ROWS: i64 = 500;
 /// The most conditions in one query.
 pub const QUERY_CONDITIONS: usize = 10;
+/// The most earlier names in one field's `was`.
+pub const EARLIER_NAMES: usize = 10;
+/// The most `unique` lists of a collection, and the most fields in each.
+pub const UNIQUE_SETS: usize = 10;
+/// The most fields that a collection's `field:` words may name.
+pub const NAMING_FIELDS: usize = 10;
+/// The longest id or address by which a field names someone. Stored keys depend on this value.
+pub const IDENTITY_BYTES: usize = 320;
+pub const SEARCH_CHARS: usize = 200;
+/// How many documents are read at a time for a filter that the index cannot decide.
+pub const RECHECK_BATCH: usize = 2000;
+/// The most groups in a summary.
+pub const SUMMARY_GROUPS: usize = 1000;
+/// The most writes in a batch, and the largest batch of a member or an invited guest.
+pub const BATCH_WRITES: usize = 1000;
+pub const BATCH_BYTES: usize = 8 * MIB;
+/// A batch counts against the rate limits once for each this many of its writes.
+pub const BATCH_WRITES_PER_COUNT: usize = 50;
+/// How many documents of an import one commit stores, because every other writer waits for it.
+pub const SHELVED_AT_ONCE: usize = 512;
+/// How many of a data set's latest imports and emptyings can be undone, and for how long.
+pub const UNDOABLE_CHANGES: i64 = 10;
+pub const UNDO_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+/// How long a request waits for the other requests of its app.
+pub const LANE_WAIT: Duration = Duration::from_secs(30);
+pub const FILE_NAME_CHARS: usize = 255;
+/// The largest file where `data.file_mb` is turned off.
+pub const LARGEST_FILE_MB: u32 = 1024;
+/// The least that a file counts for against `data.files_mb`.
+pub const SMALLEST_FILE_BYTES: i64 = 16 * KIB as i64;
+/// After this long, an unfinished upload or import is taken to be abandoned.
+pub const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
+/// How long a file is kept that no document has taken.
+pub const UNATTACHED_FILE_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// The most values in one `in` condition.
 pub const IN_VALUES: usize = 50;
 /// How many of a data set's latest changes are kept for streams to resume from.

@@ -95,6 +95,7 @@ impl Upkeep {
         self.store.delete_old_deliveries().await?;
         self.store.delete_old_mail().await?;
         self.store.delete_old_guest_links().await?;
+        self.store.delete_unreachable_data().await?;
         if let Some(age) = self.config.retention.audit_days.0 {
             self.store.delete_old_audit_entries(age).await?;
         }

@@ -85,6 +85,8 @@ async fn admit_member(
         member: true,
         roles: roles.unwrap_or_default(),
         is_trusted: true,
+        is_owner: user.id == app.owner,
+        is_verified: true,
     }))
 }
 
@@ -110,6 +112,8 @@ async fn admit_guest(
         name: guest.name.clone().unwrap_or_else(|| guest.email.clone()),
         member: false,
         is_trusted: roles.is_some(),
+        is_owner: false,
+        is_verified: guest.verified,
         roles: roles.unwrap_or_default(),
     }))
 }

@@ -6,10 +6,12 @@
 mod access;
 mod data;
 mod entry;
+mod site;
 
-pub use self::access::{DataPermissions, ParsedRules, rules_in_force};
+pub use self::access::{DataPermissions, ParsedPolicy, owner_permissions, policy_in_force};
 pub use self::data::{
-    DataError, DataStorage, OpenCollection, Requester, STRANGER_QUERIES, ThrowawayData,
-    ThrowawayDataSets, ThrowawayError, UpdateMode,
+    DataError, DataStorage, OpenCollection, StoredFile, ThrowawayData, ThrowawayDataSets,
+    ThrowawayError, copy_documents,
 };
 pub use self::entry::{Entry, admit, audience, takes_guests, takes_registrations};
+pub use self::site::{SiteMove, plan_publication, policy_after_rollback};

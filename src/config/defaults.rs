@@ -174,6 +174,8 @@ impl Default for Data {
         Self {
             documents: Limit(50_000),
             size_mb: Limit(100),
+            file_mb: Limit(25),
+            files_mb: Limit(1024),
             writes_per_minute: Limit(6000),
             visitor_writes_per_minute: Limit(600),
         }

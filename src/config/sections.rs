@@ -183,6 +183,10 @@ pub struct AccessPolicy {
 pub struct Data {
     pub documents: Limit,
     pub size_mb: Limit,
+    /// The largest file.
+    pub file_mb: Limit,
+    /// All files together.
+    pub files_mb: Limit,
     pub writes_per_minute: Limit,
     pub visitor_writes_per_minute: Limit,
 }

@@ -26,6 +26,11 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// Returns the event log that this writes one channel of.
+    pub fn events(&self) -> &Events {
+        &self.events
+    }
+
     /// Creates a writer. `steps` are those of earlier writers, whose attempts it counts on from.
     pub fn new(
         events: Events,

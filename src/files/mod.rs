@@ -6,7 +6,6 @@ mod encoding;
 mod measure;
 mod merge;
 mod secrets;
-mod site_rules;
 mod tree;
 
 use std::borrow::Cow;

@@ -1,7 +1,10 @@
 //! The run that is being worked on, and the services that working on it needs.
 
+use std::sync::Arc;
+
 use super::PipelineError;
 use crate::accounts::addresses::PreviewNames;
+use crate::apps::DataStorage;
 use crate::config::Config;
 use crate::events::Writer;
 use crate::files::{Files, Tree};
@@ -36,6 +39,17 @@ impl RunContext<'_> {
         project.ok_or_else(|| {
             PipelineError::failed("project_gone", "The run's project does not exist.")
         })
+    }
+
+    /// Returns the place where the apps' documents and files are kept.
+    pub fn data_storage(&self) -> Arc<DataStorage> {
+        let config = Arc::new(self.config.clone());
+        DataStorage::new(
+            config,
+            self.store.clone(),
+            self.log.events().clone(),
+            self.files.blobs.clone(),
+        )
     }
 
     /// Loads a stored tree as a copy that can be changed.

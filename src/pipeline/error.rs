@@ -1,5 +1,6 @@
 //! The ways in which the pipeline can stop a run.
 
+use crate::apps::DataError;
 use crate::blob::BlobError;
 use crate::files::UpkeepError;
 use crate::protocol::log::StatusChange;
@@ -49,6 +50,17 @@ impl From<UpkeepError> for PipelineError {
         match error {
             UpkeepError::Store(error) => error.into(),
             UpkeepError::Storage(_) | UpkeepError::Foreign => Self::failed("storage_failed", error),
+        }
+    }
+}
+
+impl From<DataError> for PipelineError {
+    fn from(error: DataError) -> Self {
+        match error {
+            DataError::Commit(error) => error.into(),
+            DataError::Store(error) => error.into(),
+            DataError::Storage(error) => error.into(),
+            error => Self::failed("data_failed", error),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::checkpoint::Checkpoint;
 use super::{CheckedBuild, Draft, Pipeline, PipelineError, RunContext};
-use crate::protocol::data::DataSet;
+use crate::apps::policy_in_force;
+use crate::protocol::data::{DataSet, Policy};
 use crate::protocol::log::{BuildEvent, EventBody, Status, StatusChange};
 use crate::protocol::sites::AppKind;
 use crate::protocol::text::to_json;
@@ -74,12 +75,9 @@ impl Pipeline<'_> {
         Ok(self.context.log.commit_events(events, effects).await?)
     }
 
-    /// Returns the effect that writes the audit trail's entry, if the draft's data rules differ
-    /// from those of the version that the preview shows.
-    async fn record_changed_rules(
-        &self,
-        draft: &Draft<'_>,
-    ) -> Result<Option<Effect>, PipelineError> {
+    /// Returns the effects that make the preview's data remember the draft's renames, and that write
+    /// the audit trail's entry if its rules differ from those in force.
+    async fn record_changed_rules(&self, draft: &Draft<'_>) -> Result<Vec<Effect>, PipelineError> {
         let RunContext {
             store, files, run, ..
         } = self.context;
@@ -88,19 +86,18 @@ impl Pipeline<'_> {
             app: AppKind::Preview,
         };
 
-        let mut before = Default::default();
-        if let Some(shown) = store.shown_tree(&set).await? {
-            before = files
-                .rules(&*files.tree(&shown).await?)
-                .await?
-                .unwrap_or_default();
-        }
-        let after = files.rules(&draft.tree).await?.unwrap_or_default();
+        let before = policy_in_force(store, files, &set).await?.policy;
+        let rules = files.rules(&draft.tree).await?.unwrap_or_default();
+        let after = Policy::new(rules, before.renames.clone());
 
         let entry = run
             .actor()
-            .changed_rules(&set.project, set.app, &before, &after);
-        Ok(entry.map(|entry| Effect::Audit(Box::new(entry))))
+            .changed_rules(&set.project, set.app, &before.access, &after.access);
+        let mut effects = Vec::from_iter(entry.map(|entry| Effect::Audit(Box::new(entry))));
+        if after.renames != before.renames {
+            effects.push(Effect::SetRenames(set, after.renames));
+        }
+        Ok(effects)
     }
 
     /// Stores a build's files, and returns the effect that records it as a build of `version`.

@@ -45,7 +45,7 @@ macro_rules! ids {
 
 ids!(UserId "usr", TokenId "tok", InvitationId "inv", KeyId "key", ShareId "shr");
 ids!(SessionId "ses", GroupId "grp", AuditId "aud", MailId "mail");
-ids!(ProjectId "prj", BuildId "bld", DocumentId "doc");
+ids!(ProjectId "prj", BuildId "bld", DocumentId "doc", ChangeId "chg");
 ids!(RunId "run", WorkerId "wrk", SpoolId "spool");
 ids!(CallId "call", EntryId "ent", QuoteId "quo");
 ids!(WebhookId "hook", DeliveryId "msg");
@@ -114,7 +114,18 @@ impl From<String> for ChannelId {
 /// An event's sequence number in its channel. Numbers start at 1 and have no gaps. As a cursor, 0
 /// is the position before the first event.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    ToSchema,
 )]
 pub struct Seq(pub i64);
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::HeaderValue;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::app_cache::AppCache;
@@ -13,9 +12,9 @@ use super::http::error::ApiError;
 use super::http::rate_limit::RateLimiter;
 use crate::accounts::Accounts;
 use crate::accounts::oidc::Provider;
-use crate::apps::{self, DataStorage, ParsedRules};
+use crate::apps::{self, DataStorage, ParsedPolicy};
 use crate::bus::Bus;
-use crate::config::{self, Config};
+use crate::config::Config;
 use crate::events::Events;
 use crate::files::Files;
 use crate::mail::Letters;
@@ -38,8 +37,8 @@ pub struct Server {
     pub bus: Bus,
     pub rates: RateLimiter,
     pub app_cache: AppCache,
-    /// Limits how many queries of apps' data strangers can run at once.
-    pub stranger_queries: Semaphore,
+    /// Keeps the apps' documents and files.
+    pub data: Arc<DataStorage>,
     /// The content security policy that lets only the web app frame an app.
     pub framing: HeaderValue,
     pub health: Arc<Health>,
@@ -57,27 +56,9 @@ impl Server {
         Letters::new(&self.config, &self.models.vault)
     }
 
-    /// Returns the rules in force for a data set, or what is wrong with its data.json.
-    pub(super) async fn data_rules(&self, set: &DataSet) -> Result<ParsedRules, ApiError> {
-        Ok(apps::rules_in_force(&self.store, &self.files, set).await?)
-    }
-}
-
-impl DataStorage for Server {
-    fn store(&self) -> &Store {
-        &self.store
-    }
-
-    fn events(&self) -> &Events {
-        &self.events
-    }
-
-    fn limits(&self) -> &config::Data {
-        &self.config.data
-    }
-
-    fn stranger_queries(&self) -> &Semaphore {
-        &self.stranger_queries
+    /// Returns the rules in force for a data set.
+    pub(super) async fn data_policy(&self, set: &DataSet) -> Result<ParsedPolicy, ApiError> {
+        Ok(apps::policy_in_force(&self.store, &self.files, set).await?)
     }
 }
 

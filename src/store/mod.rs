@@ -24,7 +24,11 @@ use crate::protocol::ids::Digest;
 
 pub use self::billing::holds::{BudgetKind, Hold, Payer, Shortfall};
 pub use self::billing::unpriced::TokenCaps;
-pub use self::data::writes::{DataWrite, DocumentOperation};
+pub use self::data::documents::CollectionRow;
+pub use self::data::selection::Selection;
+pub use self::data::writes::{
+    DataChange, DataWrite, DocumentOperation, DocumentWrite, ImportPurpose, Shelf, unique_key,
+};
 pub use self::db::error::StoreError;
 pub use self::db::notify::NotificationListener;
 pub use self::gc::references::{GcLease, References};
@@ -38,7 +42,7 @@ pub use self::models::peek::Peek;
 pub use self::operations::audit::{AuditActor, NewAuditEntry};
 pub use self::operations::mail::{MailAttempt, NewMail};
 pub use self::operations::webhooks::{DeliveryAttempt, WebhookTarget};
-pub use self::people::app_people::NewPerson;
+pub use self::people::app_people::{NewPerson, RoleHolders};
 pub use self::people::directory::{DirectoryFilter, DirectoryRow};
 pub use self::people::groups::GroupRow;
 pub use self::people::guest_links::NewGuestLink;

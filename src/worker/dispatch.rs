@@ -83,12 +83,16 @@ async fn dispatch(
             name,
             audience,
             confirm_access,
+            confirm_misfits,
+            data,
         } => {
             let publication = Publication {
                 version: *version,
                 name,
                 audience: *audience,
                 confirm_access: *confirm_access,
+                confirm_misfits: *confirm_misfits,
+                data: *data,
             };
             jobs::publish::run(context, publication).await?;
         }

@@ -1,6 +1,8 @@
 //! The ways in which a request for an app's data can fail.
 
-use crate::protocol::data::{Collection, DocumentError, RULES_FILE};
+use crate::blob::BlobError;
+use crate::files::UpkeepError;
+use crate::protocol::data::{DocumentError, RULES_FILE};
 use crate::store::{CommitError, Refusal, StoreError};
 
 /// Why a document could not be read or written.
@@ -8,25 +10,20 @@ use crate::store::{CommitError, Refusal, StoreError};
 pub enum DataError {
     #[error("this app's {RULES_FILE} is not valid: {0}")]
     InvalidRules(String),
-    #[error("sign in to {verb} {collection}")]
-    SignInRequired {
-        verb: &'static str,
-        collection: Collection,
-    },
-    /// The visitor is a guest, since no rule shuts a member out of a whole collection.
-    #[error("only members can {verb} {collection}")]
-    MembersOnly {
-        verb: &'static str,
-        collection: Collection,
-    },
-    /// A parameter of a query, or one of the server's own fields in a document, is wrong.
-    #[error("{message}")]
-    InvalidField {
-        field: &'static str,
-        message: String,
-    },
+    /// A stranger may not do this to any document. The text says what, as in "read claims".
+    #[error("sign in to {0}")]
+    SignInRequired(String),
+    /// The same for someone who is signed in.
+    #[error("you may not {0}")]
+    Forbidden(String),
     #[error("to replace a document, say which version of it you read")]
     VersionRequired,
+    #[error("a file may have {0} MiB at most (data.file_mb)")]
+    FileTooLarge(u32),
+    #[error("there is no such file")]
+    NoSuchFile,
+    #[error("this app's data is too busy to answer")]
+    Busy,
     #[error("the project has been deleted")]
     ProjectDeleted,
     #[error(transparent)]
@@ -35,6 +32,24 @@ pub enum DataError {
     Commit(CommitError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Storage(#[from] UpkeepError),
+}
+
+impl DataError {
+    /// Changes the refusal in this error, if it is one.
+    pub(super) fn map_refusal(self, change: impl FnOnce(DocumentError) -> DocumentError) -> Self {
+        match self {
+            Self::Refused(refusal) => Self::Refused(change(refusal)),
+            error => error,
+        }
+    }
+}
+
+impl From<BlobError> for DataError {
+    fn from(error: BlobError) -> Self {
+        Self::Storage(error.into())
+    }
 }
 
 impl From<CommitError> for DataError {

@@ -1,11 +1,20 @@
-//! An app's data: collections of JSON documents, and their live changes.
+//! An app's data: collections of JSON documents, their files, and their live changes.
 
+mod changes;
 mod collection;
+mod copy;
 mod error;
+mod files;
+mod imports;
+mod lanes;
+mod misfits;
 mod storage;
 mod throwaway;
+mod writes;
 
-pub use self::collection::{OpenCollection, Requester, UpdateMode};
+pub use self::collection::OpenCollection;
+pub use self::copy::copy_documents;
 pub use self::error::DataError;
-pub use self::storage::{DataStorage, STRANGER_QUERIES};
+pub use self::files::StoredFile;
+pub use self::storage::DataStorage;
 pub use self::throwaway::{ThrowawayData, ThrowawayDataSets, ThrowawayError};

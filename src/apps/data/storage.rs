@@ -1,26 +1,42 @@
 //! The place where data sets are kept.
 
-use tokio::sync::Semaphore;
+use std::sync::Arc;
 
-use crate::config;
+use quick_cache::sync::Cache;
+
+use super::lanes::Lanes;
+use crate::blob::Blobs;
+use crate::config::Config;
 use crate::events::Events;
+use crate::protocol::data::Document;
+use crate::protocol::ids::{DocumentId, Seq};
 use crate::store::Store;
 
-/// How many queries by strangers may run at once. A search can take long, and theirs must not hold
-/// all of a store's few connections.
-pub const STRANGER_QUERIES: usize = 2;
+/// How many changed documents are kept for the streams that have yet to send them.
+const CHANGED_DOCUMENTS: usize = 256;
 
 /// A database that keeps data sets: the server's own, or a browser check's throwaway one.
-pub trait DataStorage: Send + Sync {
-    /// Returns the store that documents are read from.
-    fn store(&self) -> &Store;
+pub struct DataStorage {
+    pub config: Arc<Config>,
+    pub store: Store,
+    /// The event log of that store, through which documents are written and followed.
+    pub events: Events,
+    /// Holds the bytes of files.
+    pub blobs: Blobs,
+    pub(super) lanes: Lanes,
+    /// Each document as it was read for one event, so that all of its watchers share one query.
+    pub(super) changed: Cache<(DocumentId, Seq), Option<Document>>,
+}
 
-    /// Returns the event log of that store, through which documents are written and followed.
-    fn events(&self) -> &Events;
-
-    /// Returns the limits on a data set's size.
-    fn limits(&self) -> &config::Data;
-
-    /// Returns this storage's [`STRANGER_QUERIES`] permits.
-    fn stranger_queries(&self) -> &Semaphore;
+impl DataStorage {
+    pub fn new(config: Arc<Config>, store: Store, events: Events, blobs: Blobs) -> Arc<Self> {
+        Arc::new(Self {
+            lanes: Lanes::new(store.reader_count()),
+            changed: Cache::new(CHANGED_DOCUMENTS),
+            config,
+            store,
+            events,
+            blobs,
+        })
+    }
 }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use std::{future, io};
 
 use tokio::fs;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::storage::{DataStorage, STRANGER_QUERIES};
+use super::storage::DataStorage;
+use crate::blob::{BlobError, Blobs};
 use crate::bus::Bus;
-use crate::config::{self, Config};
+use crate::config::Config;
 use crate::events::Events;
 use crate::protocol::data::DataSet;
 use crate::protocol::ids::Digest;
@@ -34,12 +35,9 @@ pub struct ThrowawayDataSets {
 /// One data set, which lasts until this is dropped and its folder is deleted.
 pub struct ThrowawayData {
     pub set: DataSet,
-    /// The only member that the database knows.
+    /// The only member that the database knows, who owns the project.
     pub member: Visitor,
-    config: Arc<Config>,
-    store: Store,
-    events: Events,
-    stranger_queries: Semaphore,
+    pub storage: Arc<DataStorage>,
     _committer: AbortOnDropHandle<()>,
 }
 
@@ -48,6 +46,8 @@ pub struct ThrowawayData {
 pub enum ThrowawayError {
     #[error(transparent)]
     Io(#[from] io::Error),
+    #[error(transparent)]
+    Blob(#[from] BlobError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -78,6 +78,7 @@ impl ThrowawayDataSets {
         let file = folder.join("data.db");
         fs::write(&file, &blank.bytes).await?;
 
+        let blobs = Blobs::folder(&folder.join("files"))?;
         let store = Store::open_sqlite(&file).await?;
         let (events, committer) = Events::new(store.clone(), Bus::default());
         let committer = tokio::spawn(committer.run(future::pending()));
@@ -85,10 +86,7 @@ impl ThrowawayDataSets {
         Ok(ThrowawayData {
             set: blank.set.clone(),
             member: blank.member.clone(),
-            config: self.config.clone(),
-            store,
-            events,
-            stranger_queries: Semaphore::new(STRANGER_QUERIES),
+            storage: DataStorage::new(self.config.clone(), store, events, blobs),
             _committer: AbortOnDropHandle::new(committer),
         })
     }
@@ -136,25 +134,9 @@ impl BlankDatabase {
                 member: true,
                 roles: Vec::new(),
                 is_trusted: true,
+                is_owner: true,
+                is_verified: true,
             },
         })
-    }
-}
-
-impl DataStorage for ThrowawayData {
-    fn store(&self) -> &Store {
-        &self.store
-    }
-
-    fn events(&self) -> &Events {
-        &self.events
-    }
-
-    fn limits(&self) -> &config::Data {
-        &self.config.data
-    }
-
-    fn stranger_queries(&self) -> &Semaphore {
-        &self.stranger_queries
     }
 }

@@ -8,14 +8,13 @@ use anyhow::{Result, anyhow, ensure};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use secrecy::SecretString;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 
 use super::data_folder;
 use super::log::{EventLog, open_store};
 use crate::accounts::Accounts;
 use crate::accounts::oidc::Provider;
 use crate::agent::Agent;
-use crate::apps::STRANGER_QUERIES;
+use crate::apps::DataStorage;
 use crate::blob::{Blobs, DiskCache};
 use crate::cli::host_args::Role;
 use crate::config::{Config, Folders, seconds};
@@ -290,7 +289,12 @@ impl<'a> Parts<'a> {
             bus: self.log.bus.clone(),
             rates: RateLimiter::new(self.config.clone(), self.log.redis.clone()),
             app_cache: AppCache::default(),
-            stranger_queries: Semaphore::new(STRANGER_QUERIES),
+            data: DataStorage::new(
+                self.config.clone(),
+                self.store.clone(),
+                self.log.events.clone(),
+                self.files.blobs.clone(),
+            ),
             framing: server::framing(&self.config),
             health,
             realtime,

@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::{build_or_fail, open_version};
+use crate::apps::{DataPermissions, SiteMove, copy_documents, plan_publication};
 use crate::pipeline::{CheckMode, Pipeline, PipelineError, RunContext, Target};
-use crate::protocol::data::{OPENS_DATA, Opening};
+use crate::protocol::data::{DATA_MISFIT, OPENS_DATA, Opening};
 use crate::protocol::ids::Digest;
 use crate::protocol::log::{EventBody, Status, StatusChange};
 use crate::protocol::operations::AuditAction;
-use crate::protocol::sites::{Audience, SiteEvent};
-use crate::store::{Effect, ProjectRow};
+use crate::protocol::sites::{Audience, SiteEvent, StartingData};
+use crate::store::{Actor, Effect, ProjectRow};
 
 /// What the owner asked to publish.
 #[derive(Clone, Copy)]
@@ -21,6 +22,9 @@ pub struct Publication<'a> {
     pub audience: Option<Audience>,
     /// Whether the owner has agreed that stored documents are opened to more people.
     pub confirm_access: bool,
+    /// Whether the owner has agreed that stored documents do not fit the version's types.
+    pub confirm_misfits: bool,
+    pub data: StartingData,
 }
 
 /// Makes a production build of a version, and moves the site to it if it passes the checks.
@@ -46,7 +50,7 @@ pub async fn run(
     }
 
     context.files.precompress(&mut build.site.files).await?;
-    let mut effects = access_effects(context, &draft.project, &tree, publication).await?;
+    let site_move = plan_move(context, &draft.project, &tree, publication).await?;
 
     let by = context.run.actor();
 
@@ -60,6 +64,12 @@ pub async fn run(
         return Err(PipelineError::failed("name_taken", message));
     }
 
+    if publication.data == StartingData::Preview && site_move.plan.is_first {
+        context.log_progress(&build.step, "Copying the preview's data");
+        copy_documents(&site_move.preview, &site_move.site, &by).await?;
+    }
+
+    let mut effects = access_effects(&by, &site_move.site, publication.audience);
     let published = SiteEvent {
         build_id: build.id.clone(),
         version,
@@ -81,39 +91,66 @@ pub async fn run(
     Ok(context.log.commit_events(events, effects).await?)
 }
 
-/// Returns the effects that set the site's audience and data rules. Fails if they would open stored
-/// documents without the owner's confirmation.
+/// Works out what the publication does to the site's data. Fails if that needs a confirmation which
+/// the owner has not given.
 ///
 /// The request was checked the same way, but documents may have been stored during the build.
-async fn access_effects(
+async fn plan_move(
     context: RunContext<'_>,
     project: &ProjectRow,
     tree: &Digest,
     publication: Publication<'_>,
-) -> Result<Vec<Effect>, PipelineError> {
-    let audience = publication.audience;
-    let change = context
-        .files
-        .rules_after_publishing(context.store, context.config, project, tree, audience)
-        .await?;
+) -> Result<SiteMove, PipelineError> {
+    let Publication {
+        version,
+        audience,
+        data,
+        ..
+    } = publication;
+    let storage = context.data_storage();
+    let site_move = plan_publication(
+        &storage,
+        context.files,
+        project,
+        (version, tree),
+        audience,
+        data,
+    )
+    .await?;
 
-    if !publication.confirm_access && !change.openings.is_empty() {
-        let opened = Opening::describe_all(publication.version, &change.openings);
-        let message =
-            format!("{opened} The site has not changed. Publish again, and confirm that.");
-        return Err(PipelineError::failed(OPENS_DATA, message));
-    }
+    let plan = &site_move.plan;
+    let (reason, finding) = if !publication.confirm_access && !plan.openings.is_empty() {
+        (OPENS_DATA, Opening::describe_all(version, &plan.openings))
+    } else if !publication.confirm_misfits && !plan.misfits.is_empty() {
+        (DATA_MISFIT, plan.describe_misfits())
+    } else {
+        return Ok(site_move);
+    };
 
-    let by = context.run.actor();
+    let message = format!("{finding} The site has not changed. Publish again, and confirm that.");
+    Err(PipelineError::failed(reason, message))
+}
+
+/// Returns the effects that set the site's audience, and what its data set remembers.
+fn access_effects(by: &Actor, site: &DataPermissions, audience: Option<Audience>) -> Vec<Effect> {
+    let project = &site.set.project;
+
     let mut effects = Vec::new();
     if let Some(audience) = audience {
         effects.push(Effect::SetSiteAudience(
             by.clone(),
-            project.id.clone(),
+            project.clone(),
             audience,
         ));
     }
-    effects.push(Effect::SetSiteRules(by, project.id.clone(), change.rules));
-
-    Ok(effects)
+    effects.push(Effect::SetSiteRules(
+        by.clone(),
+        project.clone(),
+        site.policy.access.clone(),
+    ));
+    effects.push(Effect::SetRenames(
+        site.set.clone(),
+        site.policy.renames.clone(),
+    ));
+    effects
 }

@@ -5,7 +5,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Who;
 use crate::limits;
 use crate::protocol::ids::{ChannelId, ProjectId};
 use crate::protocol::sites::AppKind;
@@ -35,7 +34,7 @@ impl DataSet {
 }
 
 /// A collection's name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 pub struct Collection(String);
 
@@ -66,30 +65,6 @@ impl fmt::Display for Collection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
-}
-
-/// The collections and limits of a preview's or a site's data.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct DataOverview {
-    /// The collections that have documents or a rule, sorted by name.
-    pub collections: Vec<CollectionOverview>,
-    /// The most documents that the app may store, or null for no limit.
-    pub max_documents: Option<i64>,
-    /// The most bytes that the app may store, or null for no limit.
-    pub max_bytes: Option<i64>,
-    /// Why the app cannot use its data, if so.
-    pub fault: Option<String>,
-}
-
-/// A collection's size and rules.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct CollectionOverview {
-    pub name: Collection,
-    pub documents: i64,
-    pub bytes: i64,
-    pub read: Who,
-    pub write: Who,
 }
 
 /// The file format of a data export.

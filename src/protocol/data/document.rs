@@ -6,19 +6,23 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::ExactJson;
+use super::{ExactJson, FileInfo, Lookup};
 use crate::limits;
 use crate::protocol::ids::{DocumentId, UserId};
-use crate::protocol::text::to_json;
+use crate::protocol::text::{single_line, to_json};
 
 /// The fields that the server adds to every document, beside its id.
-pub const SYSTEM_FIELDS: [&str; 5] = [
+pub const SYSTEM_FIELDS: [&str; 6] = [
     "_version",
     "_createdAt",
     "_updatedAt",
     "_creator",
     "_creatorEmail",
+    "_files",
 ];
+
+/// How many characters at the start of a document's id are its prefix and its time.
+pub const ID_TIME_CHARS: usize = 18;
 
 /// A document's own fields, in the order in which they were written.
 pub type Fields = IndexMap<String, ExactJson>;
@@ -48,6 +52,10 @@ pub struct Document {
         skip_serializing_if = "Option::is_none"
     )]
     pub creator_email: Option<String>,
+    /// The file in each field that holds one.
+    #[serde(rename = "_files", default, skip_serializing_if = "IndexMap::is_empty")]
+    #[schema(value_type = std::collections::HashMap<String, FileInfo>, required = false)]
+    pub files: IndexMap<String, FileInfo>,
 }
 
 /// Why an operation on a document is refused.
@@ -55,16 +63,103 @@ pub struct Document {
 pub enum DocumentError {
     #[error("there is no such document")]
     Missing,
-    #[error("only the document's creator can change it")]
-    NotCreator,
+    #[error("you may not {0} this document")]
+    NotAllowed(&'static str),
+    #[error("you may not set `{}`", single_line(.0, 80))]
+    ProtectedField(String),
     #[error("the document has changed since it was read: it is now at version {0}")]
     Conflict(i64),
     #[error("{0}")]
     Invalid(String),
+    /// A field of a document, or a parameter of a query, is wrong.
+    #[error("{message}")]
+    InvalidField { field: String, message: String },
+    /// `row` is the other one's, if both are in one import.
+    #[error("{} has the same {}", row.map_or("another document".into(), |row| format!("row {row}")), fields.join(" and "))]
+    NotUnique {
+        fields: Vec<String>,
+        row: Option<usize>,
+    },
     #[error("a document may hold {} KiB of JSON at most", limits::DOCUMENT_BYTES / 1024)]
     TooLarge,
     #[error("this app has reached {0}")]
     Full(String),
+    #[error("this change can no longer be undone")]
+    NoSuchChange,
+    /// One write of a batch was refused, and with it all the others.
+    #[error("write {index}: {error}")]
+    InBatch { index: usize, error: Box<Self> },
+    /// One row of an import was refused, and with it all the others.
+    #[error("row {line}: {error}")]
+    InRow { line: usize, error: Box<Self> },
+}
+
+impl DocumentError {
+    /// Returns the error for a wrong field or parameter.
+    pub fn field(field: &str, message: impl ToString) -> Self {
+        Self::InvalidField {
+            field: single_line(field, limits::NAME_CHARS),
+            message: message.to_string(),
+        }
+    }
+
+    /// Returns the error for a breach of the `unique` list that has these fields.
+    pub fn not_unique(lookups: &[Lookup], row: Option<usize>) -> Self {
+        let fields = lookups
+            .iter()
+            .map(|lookup| lookup.names[0].clone())
+            .collect();
+        Self::NotUnique { fields, row }
+    }
+
+    /// Returns the error of a batch that has only one write, or whose order means nothing.
+    pub fn without_index(self) -> Self {
+        match self {
+            Self::InBatch { error, .. } => *error,
+            error => error,
+        }
+    }
+
+    /// Says that this is the error of the write at `index` of a batch.
+    pub fn in_batch(self, index: usize) -> Self {
+        let error = Box::new(self);
+        Self::InBatch { index, error }
+    }
+
+    /// Says that this is the error of a row of an import.
+    pub fn in_row(self, line: usize) -> Self {
+        let error = Box::new(self);
+        Self::InRow { line, error }
+    }
+}
+
+impl Document {
+    /// Returns a new document with a new id, which sorts after `previous`.
+    pub fn new(
+        fields: Fields,
+        creator: Option<UserId>,
+        now: i64,
+        previous: Option<&DocumentId>,
+    ) -> Self {
+        // Ids that are made in one microsecond are in no order.
+        let mut id = DocumentId::generate();
+        while previous.is_some_and(|previous| {
+            previous.as_str()[..ID_TIME_CHARS] == id.as_str()[..ID_TIME_CHARS]
+        }) {
+            id = DocumentId::generate();
+        }
+
+        Self {
+            id,
+            fields,
+            version: 1,
+            created_at: now,
+            updated_at: now,
+            creator,
+            creator_email: None,
+            files: IndexMap::new(),
+        }
+    }
 }
 
 /// A document is read by way of its fields, because reading with `#[serde(flatten)]` would round
@@ -87,6 +182,7 @@ impl TryFrom<Fields> for Document {
             updated_at: take(&mut fields, "_updatedAt")?,
             creator: take(&mut fields, "_creator")?,
             creator_email: take(&mut fields, "_creatorEmail")?,
+            files: take::<Option<_>>(&mut fields, "_files")?.unwrap_or_default(),
             fields,
         })
     }
@@ -103,16 +199,8 @@ pub fn document_body(fields: &Fields) -> Result<String, DocumentError> {
     }
 
     for (name, value) in fields {
-        if !(1..=limits::NAME_CHARS).contains(&name.chars().count()) {
-            return refuse(format!(
-                "a field's name has 1 to {} characters",
-                limits::NAME_CHARS
-            ));
-        } else if name == "id" || name.starts_with('_') {
-            return refuse(format!(
-                "`{name}` cannot be set: `id` and names that start with _ are the server's"
-            ));
-        } else if value.depth() > limits::DOCUMENT_DEPTH {
+        check_field_name(name).map_err(|message| DocumentError::field(name, message))?;
+        if value.depth() > limits::DOCUMENT_DEPTH {
             return refuse(format!(
                 "`{name}` is nested more than {} deep",
                 limits::DOCUMENT_DEPTH
@@ -125,4 +213,20 @@ pub fn document_body(fields: &Fields) -> Result<String, DocumentError> {
         return Err(DocumentError::TooLarge);
     }
     Ok(body)
+}
+
+/// Checks that a document can have a field of this name.
+pub(super) fn check_field_name(name: &str) -> Result<(), String> {
+    if !(1..=limits::NAME_CHARS).contains(&name.chars().count()) {
+        return Err(format!(
+            "a field's name has 1 to {} characters",
+            limits::NAME_CHARS
+        ));
+    }
+    if name == "id" || name.starts_with('_') {
+        return Err(format!(
+            "`{name}` cannot be set: `id` and names that start with _ are the server's"
+        ));
+    }
+    Ok(())
 }

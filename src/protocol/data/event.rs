@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Collection, Document};
-use crate::protocol::ids::{DocumentId, UserId};
+use crate::protocol::ids::{Digest, DocumentId, UserId};
 use crate::protocol::log::RawEvent;
 use crate::protocol::text::to_json;
 
@@ -17,8 +17,12 @@ pub enum DataEvent {
         id: DocumentId,
         change: DocumentChange,
         creator: Option<UserId>,
+        /// The [`reader_mark`] of each person who could read the document because it named them,
+        /// and whom it names no longer.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        dropped: Vec<String>,
     },
-    /// The collection was emptied.
+    /// Many documents changed at once, by an import, an "Empty" or an undo.
     Reset { collection: Collection },
 }
 
@@ -31,7 +35,7 @@ pub enum DataStreamEvent {
         collection: Collection,
         id: DocumentId,
         change: DocumentChange,
-        /// The document as it is now, or null if it is gone.
+        /// The document as it is now, or null if it is gone or may no longer be read.
         document: Option<Box<Document>>,
     },
     /// The client must read the collection again, or every collection if none is named.
@@ -61,4 +65,9 @@ impl From<DataEvent> for RawEvent {
             json: to_json(&event).into(),
         }
     }
+}
+
+/// Returns what stands in an event for a person's id or address, so that the log holds neither.
+pub fn reader_mark(document: &DocumentId, identity: &str) -> String {
+    Digest::of(format!("{document} {identity}")).as_str()[..20].to_owned()
 }

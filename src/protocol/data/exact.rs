@@ -34,6 +34,10 @@ impl ExactJson {
         self.0.get()
     }
 
+    pub fn is_null(&self) -> bool {
+        self.as_str() == "null"
+    }
+
     /// Parses the value, which may round its numbers.
     pub fn value(&self) -> Value {
         serde_json::from_str(self.as_str()).unwrap_or_default()
@@ -41,6 +45,10 @@ impl ExactJson {
 
     /// Counts how deep its lists and objects are nested.
     pub fn depth(&self) -> usize {
+        if !self.as_str().starts_with(['[', '{']) {
+            return 0;
+        }
+
         let mut depth = 0;
         let mut deepest = 0;
 
@@ -78,7 +86,8 @@ impl ExactJson {
         Some(as_doubles)
     }
 
-    fn as_f64(&self) -> Option<f64> {
+    /// Returns the nearest double, if this is a number.
+    pub fn as_f64(&self) -> Option<f64> {
         self.as_str().parse().ok()
     }
 }

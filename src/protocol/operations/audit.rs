@@ -172,6 +172,10 @@ pub enum AuditAction {
     DataChanged,
     #[serde(rename = "data.emptied")]
     DataEmptied,
+    #[serde(rename = "data.imported")]
+    DataImported,
+    #[serde(rename = "data.undone")]
+    DataUndone,
 
     #[serde(rename = "key.saved")]
     KeySaved,

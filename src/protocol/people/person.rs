@@ -75,3 +75,9 @@ impl FromStr for Role {
         Ok(Self(name))
     }
 }
+
+impl From<Role> for String {
+    fn from(role: Role) -> Self {
+        role.0
+    }
+}

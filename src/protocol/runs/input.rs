@@ -7,7 +7,7 @@ use super::{Attachment, MirrorSettings, Operation, RunKind};
 use crate::protocol::ids::{Digest, Micros};
 use crate::protocol::models::Effort;
 use crate::protocol::projects::{ProjectPath, SyncPoint};
-use crate::protocol::sites::Audience;
+use crate::protocol::sites::{Audience, StartingData};
 
 /// Everything that a worker needs to start a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +66,15 @@ pub enum RunSource {
             skip_serializing_if = "std::ops::Not::not"
         )]
         confirm_access: bool,
+        /// The owner has agreed that stored documents do not fit the version's types.
+        #[serde(
+            default,
+            rename = "confirmMisfits",
+            skip_serializing_if = "std::ops::Not::not"
+        )]
+        confirm_misfits: bool,
+        #[serde(default, skip_serializing_if = "StartingData::is_empty")]
+        data: StartingData,
     },
     /// Builds this version for download.
     Package { version: i64 },

@@ -94,4 +94,10 @@ pub struct Visitor {
     /// False for a guest who made their own account, and who therefore has a stranger's limits.
     #[serde(skip)]
     pub is_trusted: bool,
+    /// Whether they own the app's project.
+    #[serde(skip)]
+    pub is_owner: bool,
+    /// Whether they have shown that the address is theirs.
+    #[serde(skip)]
+    pub is_verified: bool,
 }

@@ -10,4 +10,6 @@ pub use self::audience::{AppKind, Audience, AudienceChange, Audiences, PreviewLi
 pub use self::build::{BuildPurpose, ExportFormat};
 pub use self::domain::{Domain, NewDomain};
 pub use self::name::{NameCheck, ReservedName, SiteNameError, check_site_name};
-pub use self::site::{NewPublication, Rollback, Site, SiteBuild, SiteChange, SiteEvent};
+pub use self::site::{
+    NewPublication, PublishPlan, Rollback, Site, SiteBuild, SiteChange, SiteEvent, StartingData,
+};

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Audience, Domain};
+use crate::protocol::data::{CollectionAccess, Misfit, Opening};
 use crate::protocol::ids::BuildId;
 
 /// A project's published site.
@@ -56,6 +57,66 @@ pub struct NewPublication {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     pub confirm_access: bool,
+    /// Publish although stored documents do not fit the version's types. Without it, such a
+    /// publication is a 409 `data_misfit`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub confirm_misfits: bool,
+    /// What the site's data starts as. Only a first publication may ask for `preview`.
+    #[serde(default, skip_serializing_if = "StartingData::is_empty")]
+    #[schema(required = false)]
+    pub data: StartingData,
+}
+
+/// What a new site's data starts as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum StartingData {
+    #[default]
+    Empty,
+    /// A copy of the preview's documents and files.
+    Preview,
+}
+
+/// What publishing a version would mean for the site's data.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PublishPlan {
+    pub version: i64,
+    /// Who would see and change what.
+    pub access: Vec<CollectionAccess>,
+    /// The roles that the rules name, and that nobody holds.
+    pub unheld_roles: Vec<String>,
+    /// What would be opened to more people. It takes `confirmAccess`.
+    pub openings: Vec<Opening>,
+    /// The stored documents that would no longer fit. They take `confirmMisfits`.
+    pub misfits: Vec<Misfit>,
+    /// How many documents the preview has.
+    pub preview_documents: i64,
+    /// Whether the site was never published, and so can start with the preview's data.
+    pub is_first: bool,
+}
+
+impl StartingData {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::Empty
+    }
+}
+
+impl PublishPlan {
+    /// Says which stored documents would not fit the version.
+    pub fn describe_misfits(&self) -> String {
+        let sentences: Vec<_> = self
+            .misfits
+            .iter()
+            .map(|misfit| misfit.message.as_str())
+            .collect();
+        format!(
+            "Stored documents do not fit version {}. {}",
+            self.version,
+            sentences.join(" ")
+        )
+    }
 }
 
 /// A request to rename a site.

@@ -17,10 +17,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::app::HostedApp;
 use crate::apps::{DataError, DataPermissions};
-use crate::events::Events;
 use crate::limits;
 use crate::protocol::data::{Collection, DataEvent, DataStreamEvent};
-use crate::protocol::ids::{ChannelId, Seq};
+use crate::protocol::ids::Seq;
 use crate::protocol::log::StoredEvent;
 use crate::protocol::text::to_json;
 use crate::server::auth::access::AccessRecheck;
@@ -48,8 +47,10 @@ struct Frame {
 /// The task behind one open stream.
 struct ChangeStream {
     app: Arc<dyn HostedApp>,
-    events: Events,
-    channel: ChannelId,
+    /// The visitor's permissions, as they were last checked.
+    permissions: DataPermissions,
+    /// The log's head when the stream was opened.
+    opened_at: Seq,
     /// The collection that is followed, or `None` for all of them.
     collection: Option<Collection>,
     frames: mpsc::Sender<Bytes>,
@@ -58,28 +59,29 @@ struct ChangeStream {
 /// Opens a stream of the changes after the visitor's cursor or, with none, from now on.
 pub async fn respond(
     app: Arc<dyn HostedApp>,
-    permissions: &DataPermissions,
+    permissions: DataPermissions,
     collection: Option<Collection>,
     request: &Parts,
 ) -> Result<Response, ApiError> {
     let storage = &permissions.storage;
     let channel = permissions.set.channel();
-    if !permissions.is_trusted() && storage.events().reader_count(&channel) >= limits::DATA_READERS
+    if !permissions.requester.is_trusted()
+        && storage.events.reader_count(&channel) >= limits::DATA_READERS
     {
         return Err(too_many_readers());
     }
 
     let params: StreamParams = parse_query(&request.uri)?;
     let after = event_cursor(&request.headers, params.after)?;
-    let Some(state) = storage.store().channel(&channel).await? else {
+    let Some(state) = storage.store.channel(&channel).await? else {
         return Err(ApiError::not_found("project"));
     };
 
     let (sender, receiver) = mpsc::channel(1);
-    let stream = ChangeStream {
+    let mut stream = ChangeStream {
         app,
-        events: storage.events().clone(),
-        channel,
+        permissions,
+        opened_at: state.head,
         collection,
         frames: sender,
     };
@@ -87,9 +89,8 @@ pub async fn respond(
     // It is a task of its own, or a visitor who stalls in mid-query would keep one of the store's
     // connections.
     let task = tokio::spawn(async move {
-        let stop = stream.app.stop();
-        stop.run_until_cancelled(stream.run(after, state.head))
-            .await
+        let stop = stream.app.stop().clone();
+        stop.run_until_cancelled(stream.run(after)).await
     });
     let frames = ReceiverStream::new(receiver);
     Ok(sse::stream(frames, AbortOnDropHandle::new(task)))
@@ -106,26 +107,28 @@ fn too_many_readers() -> ApiError {
 impl ChangeStream {
     /// Sends changes until the visitor leaves or loses the right, or the store fails. A client then
     /// asks again, and learns which it was.
-    async fn run(&self, after: Option<Seq>, head: Seq) -> Option<()> {
+    async fn run(&mut self, after: Option<Seq>) -> Option<()> {
+        let head = self.opened_at;
         let mut cursor = after.unwrap_or(head).min(head);
         let is_from_future = after > Some(head);
         // An id alone dispatches nothing, but lets a client resume that has had no event yet.
         self.send(cursor, is_from_future.then_some(RESET)).await?;
 
-        let mut batches = pin!(self.events.follow(self.channel.clone(), cursor));
+        let DataPermissions { storage, set, .. } = &self.permissions;
+        let mut batches = pin!(storage.events.follow(set.channel(), cursor));
         let mut recheck = AccessRecheck::new(self.app.bus());
         loop {
             let batch = tokio::select! {
                 batch = batches.next() => batch?.ok()?,
                 () = recheck.next() => Arc::default(),
             };
-            let mut permissions = self.current_permissions().await?;
+            self.check_permissions(cursor).await?;
             let mut checked_at = Instant::now();
 
             for event in batch.iter() {
                 // A reader can take as long over a batch as it likes.
                 if checked_at.elapsed() > limits::POLL_INTERVAL {
-                    permissions = self.current_permissions().await?;
+                    self.check_permissions(cursor).await?;
                     checked_at = Instant::now();
                 }
 
@@ -134,7 +137,7 @@ impl ChangeStream {
                     self.send(Seq(event.seq.0 - 1), Some(RESET)).await?;
                 }
 
-                if let Some(change) = self.describe(&permissions, event).await.ok()? {
+                if let Some(change) = self.describe(event).await.ok()? {
                     self.send(event.seq, Some(change)).await?;
                 }
                 cursor = event.seq;
@@ -142,22 +145,27 @@ impl ChangeStream {
         }
     }
 
-    /// Returns the visitor's permissions, or `None` if they may no longer read this stream.
-    async fn current_permissions(&self) -> Option<DataPermissions> {
-        let permissions = self.app.recheck_data_permissions().await?;
+    /// Brings the visitor's permissions up to date, and has them list again if those have changed.
+    /// Returns `None` if they may no longer read this stream.
+    async fn check_permissions(&mut self, cursor: Seq) -> Option<()> {
+        let current = self
+            .permissions
+            .recheck(self.app.recheck_data_permissions())
+            .await?;
         if let Some(collection) = &self.collection {
-            permissions.open(collection.clone()).require_read().ok()?;
+            current.open(collection.clone()).require_read().ok()?;
         }
-        Some(permissions)
+
+        if !current.shows_the_same_as(&self.permissions) {
+            self.permissions = current;
+            self.send(cursor, Some(RESET)).await?;
+        }
+        Some(())
     }
 
     /// Returns what this stream's reader is told of an event, if anything.
-    async fn describe(
-        &self,
-        permissions: &DataPermissions,
-        event: &StoredEvent,
-    ) -> Result<Option<DataStreamEvent>, DataError> {
-        let Ok(event) = serde_json::from_slice(&event.raw.json) else {
+    async fn describe(&self, stored: &StoredEvent) -> Result<Option<DataStreamEvent>, DataError> {
+        let Ok(event) = serde_json::from_slice(&stored.raw.json) else {
             return Ok(None);
         };
 
@@ -168,8 +176,9 @@ impl ChangeStream {
             return Ok(None);
         }
 
-        let collection = permissions.open(collection.clone());
-        collection.describe_change(&event).await
+        let live_seq = (stored.seq > self.opened_at).then_some(stored.seq);
+        let collection = self.permissions.open(collection.clone());
+        collection.describe_change(&event, live_seq).await
     }
 
     /// Sends one event. Returns `None` if the visitor has left.

@@ -4,34 +4,19 @@ use axum::Json;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use crate::apps::{DataError, UpdateMode};
-use crate::protocol::api::Page;
-use crate::protocol::data::{Document, DocumentError, ListParams};
+use crate::apps::{DataError, OpenCollection};
+use crate::protocol::data::{Document, DocumentError, UpdateMode};
 use crate::protocol::ids::DocumentId;
-use crate::protocol::sites::Visitor;
 use crate::server::http::error::ApiError;
 
-pub use crate::apps::OpenCollection;
+/// How long a client is told to wait for an app that is too busy.
+const BUSY_RETRY_SECONDS: u64 = 10;
 
-impl OpenCollection<'_> {
-    /// Handles `GET` on the collection.
-    pub async fn handle_list(&self, params: ListParams) -> Result<Page<Document>, ApiError> {
-        Ok(self.list_documents(params).await?)
-    }
-
+impl OpenCollection {
     /// Handles `POST` on the collection.
-    pub async fn handle_create(
-        &self,
-        body: &[u8],
-        creator: Option<Visitor>,
-    ) -> Result<Response, ApiError> {
-        let document = self.create_document(body, creator).await?;
+    pub async fn handle_create(&self, body: &[u8]) -> Result<Response, ApiError> {
+        let document = self.create_document(body).await?;
         Ok((StatusCode::CREATED, with_etag(document)).into_response())
-    }
-
-    /// Handles `DELETE` on the collection.
-    pub async fn handle_clear(&self) -> Result<(), ApiError> {
-        Ok(self.delete_all_documents().await?)
     }
 
     /// Handles `GET` on a document.
@@ -48,8 +33,6 @@ impl OpenCollection<'_> {
         headers: &HeaderMap,
         body: &[u8],
     ) -> Result<Response, ApiError> {
-        // A visitor who may not write is told so first, whatever else is wrong.
-        self.require_change()?;
         let version = if_match(headers)?;
         let mode = if is_patch {
             UpdateMode::Merge
@@ -69,7 +52,6 @@ impl OpenCollection<'_> {
         id: DocumentId,
         headers: &HeaderMap,
     ) -> Result<Response, ApiError> {
-        self.require_change()?;
         let version = if_match(headers)?;
 
         match self.delete_document(id, version).await {
@@ -83,9 +65,15 @@ impl From<DataError> for ApiError {
     fn from(error: DataError) -> Self {
         match error {
             DataError::InvalidRules(_) => Self::new(StatusCode::CONFLICT, "bad_rules", error),
-            DataError::SignInRequired { .. } => Self::app_sign_in_required(error),
-            DataError::MembersOnly { .. } => Self::forbidden(error),
-            DataError::InvalidField { field, message } => Self::invalid(message).field(field),
+            DataError::SignInRequired(_) => Self::app_sign_in_required(error),
+            DataError::Forbidden(_) => Self::forbidden(error),
+            DataError::FileTooLarge(_) => {
+                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
+            }
+            DataError::NoSuchFile => Self::not_found("file"),
+            DataError::Busy => Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", error)
+                .retry_after("busy", BUSY_RETRY_SECONDS),
+            DataError::Storage(error) => error.into(),
             DataError::VersionRequired => {
                 Self::new(StatusCode::PRECONDITION_REQUIRED, "version_required", error).hint(
                     "Send `_version`, or an If-Match header. \

@@ -14,7 +14,8 @@ pub fn framing(config: &Config) -> HeaderValue {
 
 /// Adds the headers that every response of an app has.
 pub fn add_policies(headers: &mut HeaderMap, framing: &HeaderValue) {
-    headers.insert(header::CONTENT_SECURITY_POLICY, framing.clone());
+    // An uploaded file has a policy of its own, and a browser applies both.
+    headers.append(header::CONTENT_SECURITY_POLICY, framing.clone());
 
     let defaults = [
         (header::CACHE_CONTROL, "no-cache"),
@@ -35,7 +36,8 @@ pub fn mark_private(headers: &mut HeaderMap, default_caching: &str) {
         .get(header::CACHE_CONTROL)
         .and_then(|value| value.to_str().ok())
         .unwrap_or(default_caching)
-        .trim_start_matches("public, ");
+        .trim_start_matches("public, ")
+        .trim_start_matches("private, ");
     let caching = HeaderValue::try_from(format!("private, {caching}"))
         .unwrap_or(HeaderValue::from_static("no-store"));
 

@@ -11,6 +11,7 @@ mod data;
 mod deployed;
 pub mod documents;
 mod dynamic_pages;
+pub mod files;
 mod headers;
 pub mod names;
 mod pages;

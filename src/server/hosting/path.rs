@@ -6,6 +6,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use crate::protocol::projects::{PathError, ProjectPath};
 
+/// The path that takes files.
+const UPLOAD_PATH: &str = "_files";
 /// The path that tells a page who is visiting.
 const VISITOR_PATH: &str = "_auth/visitor";
 /// The path that starts a sign-in.
@@ -22,6 +24,8 @@ pub const LINK_PATH: &str = "_auth/link";
 pub enum Route<'a> {
     /// The data API, with the part of the path that follows `_data`.
     Data(&'a str),
+    /// The route that takes a file for the data API.
+    Upload,
     Visitor,
     SignIn(SignInRoute),
     /// One of the app's own files or pages.
@@ -41,6 +45,7 @@ impl<'a> Route<'a> {
     /// Returns the route of a decoded path.
     pub fn of(path: &'a str) -> Self {
         match path {
+            UPLOAD_PATH => Self::Upload,
             VISITOR_PATH => Self::Visitor,
             SIGN_IN_PATH => Self::SignIn(SignInRoute::Start),
             SIGN_OUT_PATH => Self::SignIn(SignInRoute::SignOut),
@@ -48,7 +53,9 @@ impl<'a> Route<'a> {
             LINK_PATH => Self::SignIn(SignInRoute::FollowLink),
             _ => match split_first(path) {
                 // No collection or id has a dot, so an app's own files there are still served.
-                ("_data", rest) if !rest.contains('.') => Self::Data(rest),
+                ("_data", rest) if !rest.contains('.') || is_document_file(rest) => {
+                    Self::Data(rest)
+                }
                 _ => Self::File,
             },
         }
@@ -61,6 +68,13 @@ impl<'a> Route<'a> {
             route => route,
         }
     }
+}
+
+/// Returns whether a path under `_data` has a document's id in its place. A field's name may follow
+/// that, and have a dot.
+fn is_document_file(path: &str) -> bool {
+    let (id, field) = split_first(split_first(path).1);
+    id.starts_with("doc_") && !field.is_empty()
 }
 
 /// Splits a decoded path into its first segment and the rest, which may be empty.

@@ -31,13 +31,19 @@ pub async fn respond(
     let is_api = route != Route::File;
     let is_read = matches!(request.method, Method::GET | Method::HEAD);
     let is_sign_out = route == Route::SignIn(SignInRoute::SignOut);
-    let is_allowed_write =
-        matches!(route, Route::Data(_)) || (is_sign_out && request.method == Method::POST);
+    let is_post = request.method == Method::POST;
+    let is_allowed = match route {
+        Route::Data(_) => true,
+        Route::Upload => is_post,
+        _ => is_read || (is_sign_out && is_post),
+    };
 
     let mut response = if is_api && config.is_path_mode() {
         ApiError::path_mode(StatusCode::FORBIDDEN).into_response()
-    } else if !is_read && !is_allowed_write {
-        let methods = if is_sign_out {
+    } else if !is_allowed {
+        let methods = if route == Route::Upload {
+            "POST"
+        } else if is_sign_out {
             "GET, HEAD, POST"
         } else {
             "GET, HEAD"
@@ -72,6 +78,7 @@ async fn dispatch(
 
     match route {
         Route::Data(data_path) => data::respond(app, data_path, request, body).await,
+        Route::Upload => data::upload(app, request, body).await,
         Route::Visitor => Ok(Json(json!({"visitor": app.visitor().await?})).into_response()),
         Route::SignIn(step) => app.sign_in(step, request).await,
         Route::File if app.base().is_empty() => app.serve_file(path, request).await,

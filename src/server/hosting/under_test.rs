@@ -3,9 +3,9 @@
 //! The site is the only app that a check can reach, whatever host it names. Its data is a throwaway
 //! set, and nothing is counted against a rate limit. This server has no access to the real store.
 //!
-//! The check's visitor is a signed-in member, whom no rule shuts out of a collection, so that an
-//! app for members passes as well as a public one. As on a real site, a request that leaves its
-//! cookies out is a stranger's.
+//! The check's visitor is the project's owner, and holds every role that data.json names. So an app
+//! for members passes as well as a public one, and the pages of its roles are seen. As on a real
+//! site, a request that leaves its cookies out is a stranger's.
 //!
 //! `guest/visitor/site/site.ts` is the client, and uses the names below.
 
@@ -26,10 +26,13 @@ use super::app::{AppFinder, HostedApp, Lookup};
 use super::pages::{Fallback, Pages, ServedFile};
 use super::path::{self, SignInRoute};
 use super::{headers, router};
-use crate::apps::{DataPermissions, ThrowawayData, ThrowawayDataSets, ThrowawayError};
+use crate::apps::{
+    DataPermissions, ParsedPolicy, ThrowawayData, ThrowawayDataSets, ThrowawayError,
+};
 use crate::bus::Bus;
 use crate::config::Config;
 use crate::files::Files;
+use crate::protocol::data::{Policy, Renames};
 use crate::protocol::sites::Visitor;
 use crate::server::http::error::ApiError;
 use crate::server::http::security;
@@ -190,15 +193,28 @@ impl HostedApp for AppUnderTest {
         if !self.is_member {
             return Ok(None);
         }
-        Ok(Some(self.check.data().await?.member.clone()))
+
+        let mut member = self.check.data().await?.member.clone();
+        if let Ok(rules) = &self.check.site.rules {
+            member.roles = rules.access.roles().into_iter().collect();
+        }
+        Ok(Some(member))
     }
 
     async fn data_permissions(&self) -> Result<DataPermissions, ApiError> {
         let member = self.visitor().await?;
         let data = self.check.data().await?;
         let rules = self.check.site.rules.clone();
-        let set = data.set.clone();
-        Ok(DataPermissions::new(data.clone(), set, member, rules)?)
+        let policy = ParsedPolicy {
+            policy: Policy::new(rules.clone().unwrap_or_default(), Renames::default()),
+            mistake: rules.err(),
+        };
+        Ok(DataPermissions::for_visitor(
+            data.storage.clone(),
+            data.set.clone(),
+            member,
+            policy,
+        )?)
     }
 
     async fn recheck_data_permissions(&self) -> Option<DataPermissions> {

@@ -1,6 +1,8 @@
 //! Responds with a stored file: its type, its ETag, a range of it, or a compressed form.
 
-use axum::body::Bytes;
+use std::ops::Range;
+
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use http_range_header::{ParsedRanges, parse_range_header};
@@ -18,25 +20,28 @@ pub async fn serve_bytes(
     bytes: impl Future<Output = Result<Bytes, ApiError>>,
 ) -> Result<Response, ApiError> {
     let etag = format!("\"{tag}\"");
-    let is_cached = list_items(request, header::IF_NONE_MATCH)
-        .map(|cached| cached.trim_start_matches("W/"))
-        .any(|cached| cached == etag || cached == "*");
-    if is_cached {
-        return Ok((StatusCode::NOT_MODIFIED, [(header::ETAG, etag)]).into_response());
+    if let Some(response) = not_modified(request, &etag) {
+        return Ok(response);
     }
 
     let bytes = bytes.await?;
-    let body = match requested_range(request, &etag) {
-        Some(range) => serve_range(bytes, &range),
-        None => bytes.into_response(),
-    };
+    let body = serve_range(request, &etag, bytes.len(), |range| {
+        bytes.slice(range).into()
+    });
 
     let headers = [
         (header::ETAG, etag),
         (header::CONTENT_TYPE, content_type(path)),
-        (header::ACCEPT_RANGES, "bytes".into()),
     ];
     Ok((headers, body).into_response())
+}
+
+/// Returns the response for a client that has the file with this ETag already, if it does.
+pub fn not_modified(request: &HeaderMap, etag: &str) -> Option<Response> {
+    let is_cached = list_items(request, header::IF_NONE_MATCH)
+        .map(|cached| cached.trim_start_matches("W/"))
+        .any(|cached| cached == etag || cached == "*");
+    is_cached.then(|| (StatusCode::NOT_MODIFIED, [(header::ETAG, etag)]).into_response())
 }
 
 /// Responds with a stored file as it is.
@@ -131,27 +136,44 @@ fn requested_range(request: &HeaderMap, etag: &str) -> Option<ParsedRanges> {
     parse_range_header(range).ok()
 }
 
-fn serve_range(bytes: Bytes, range: &ParsedRanges) -> Response {
-    let size = bytes.len() as u64;
+/// Responds with the range that was asked for of a file of `size` bytes, or with all of it. `read`
+/// gives the bytes of a range.
+pub fn serve_range(
+    request: &HeaderMap,
+    etag: &str,
+    size: usize,
+    read: impl FnOnce(Range<usize>) -> Body,
+) -> Response {
+    let headers = |length: usize| {
+        [
+            (header::ACCEPT_RANGES, "bytes".to_owned()),
+            (header::CONTENT_LENGTH, length.to_string()),
+        ]
+    };
+    let Some(requested) = requested_range(request, etag) else {
+        return (headers(size), read(0..size)).into_response();
+    };
 
-    match range.validate(size).as_deref() {
-        Ok([range]) if *range.end() < size => {
+    match requested.validate(size as u64).as_deref() {
+        Ok([range]) if *range.end() < size as u64 => {
             let first = *range.start() as usize;
             let last = *range.end() as usize;
-            let headers = [(
+            let place = [(
                 header::CONTENT_RANGE,
                 format!("bytes {first}-{last}/{size}"),
             )];
+            let body = read(first..last + 1);
             (
                 StatusCode::PARTIAL_CONTENT,
-                headers,
-                bytes.slice(first..=last),
+                place,
+                headers(last + 1 - first),
+                body,
             )
                 .into_response()
         }
         _ => {
-            let headers = [(header::CONTENT_RANGE, format!("bytes */{size}"))];
-            (StatusCode::RANGE_NOT_SATISFIABLE, headers).into_response()
+            let place = [(header::CONTENT_RANGE, format!("bytes */{size}"))];
+            (StatusCode::RANGE_NOT_SATISFIABLE, place, headers(0)).into_response()
         }
     }
 }

@@ -1,18 +1,26 @@
-//! Reads single documents and collections, and purges the data of deleted projects.
+//! Reads single documents, and what a data set holds.
+
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use sqlx::{AnyExecutor, AssertSqlSafe, FromRow};
 
+use super::selection::Parameters;
 use crate::limits;
-use crate::protocol::data::{Collection, DataSet, Document, ExactJson};
-use crate::protocol::ids::{ChannelId, DocumentId, UserId};
+use crate::protocol::data::{ChangeKind, Collection, DataSet, Document, ExactJson, UndoableChange};
+use crate::protocol::ids::{ChangeId, ChannelId, DocumentId, ProjectId, UserId, now_millis};
 use crate::store::db::columns::Flag;
+use crate::store::db::millis;
 use crate::store::{Store, StoreError};
 
-/// The columns of a [`DocumentRow`], in a query of `documents`.
+/// The columns of a [`DocumentRow`] but its `email`, in a query of `documents`.
 pub const DOCUMENT_COLUMNS: &str = "
-    documents.*,
+    documents.id, version, COALESCE(creator_id, guest_id) AS creator, created_at, updated_at,
+    bytes, body, files";
+
+/// The `email` of a [`DocumentRow`], which takes another lookup.
+pub const CREATOR_EMAIL: &str = "
     COALESCE((SELECT email FROM users WHERE users.id = creator_id),
              (SELECT email FROM guests WHERE guests.id = guest_id)) AS email";
 
@@ -32,23 +40,39 @@ pub struct CollectionRow {
 pub struct DocumentRow {
     id: DocumentId,
     version: i64,
-    creator_id: Option<UserId>,
-    guest_id: Option<UserId>,
+    creator: Option<UserId>,
+    #[sqlx(default)]
     email: Option<String>,
     created_at: i64,
     updated_at: i64,
     /// What the document counts for against the size limit.
     pub bytes: i64,
     body: Vec<u8>,
+    files: Option<String>,
+}
+
+#[derive(FromRow)]
+struct ChangeRow {
+    id: ChangeId,
+    collection: Collection,
+    kind: ChangeKind,
+    documents: i64,
+    created_at: i64,
 }
 
 impl DocumentRow {
+    /// Returns the document as it is stored: each field under the name it was written with.
     pub fn into_document(self) -> Result<Document, StoreError> {
         let body: IndexMap<String, Box<RawValue>> = serde_json::from_slice(&self.body)?;
         let fields = body
             .into_iter()
             .map(|(name, text)| (name, ExactJson::from_stored(text)))
             .collect();
+        let files = self
+            .files
+            .as_deref()
+            .map(serde_json::from_str)
+            .transpose()?;
 
         Ok(Document {
             id: self.id,
@@ -56,8 +80,9 @@ impl DocumentRow {
             version: self.version,
             created_at: self.created_at,
             updated_at: self.updated_at,
-            creator: self.creator_id.or(self.guest_id),
+            creator: self.creator,
             creator_email: self.email,
+            files: files.unwrap_or_default(),
         })
     }
 }
@@ -70,7 +95,9 @@ impl Store {
         id: &DocumentId,
     ) -> Result<Option<Document>, StoreError> {
         let collection_id = collection_id(&set.channel(), collection);
-        let row = fetch_row(&self.readers, &collection_id, id).await?;
+        let row = fetch_rows(&self.readers, &collection_id, &[id])
+            .await?
+            .pop();
         row.map(DocumentRow::into_document).transpose()
     }
 
@@ -82,7 +109,7 @@ impl Store {
                          SELECT 1 FROM documents
                          WHERE collection_id = collections.id AND guest_id IS NOT NULL LIMIT 1
                      ) AS found) AS has_guest_documents
-             FROM collections WHERE channel_id = $1",
+             FROM collections WHERE channel_id = $1 AND shelved_at IS NULL ORDER BY id",
         )
         .bind(set.channel())
         .fetch_all(&self.readers)
@@ -90,49 +117,70 @@ impl Store {
         Ok(collections)
     }
 
-    /// Deletes the data of deleted projects, a little at a time so that other writers get their
-    /// turns.
-    pub async fn purge_data(&self) -> Result<(), StoreError> {
-        let closed: Vec<ChannelId> =
-            sqlx::query_scalar("SELECT id FROM channels WHERE closed = 1 AND id LIKE 'data/%'")
-                .fetch_all(&self.readers)
-                .await?;
+    /// Lists the changes of a data set that can be undone, newest first.
+    pub async fn undoable_changes(&self, set: &DataSet) -> Result<Vec<UndoableChange>, StoreError> {
+        let lifetime = millis(limits::UNDO_LIFETIME);
+        let rows: Vec<ChangeRow> = sqlx::query_as(
+            "SELECT * FROM data_changes WHERE channel_id = $1 AND created_at > $2 ORDER BY id DESC",
+        )
+        .bind(set.channel())
+        .bind(now_millis() - lifetime)
+        .fetch_all(&self.readers)
+        .await?;
 
-        for channel in &closed {
-            let delete_documents = "
-                DELETE FROM documents WHERE id IN (
-                    SELECT documents.id
-                    FROM collections JOIN documents ON collection_id = collections.id
-                    WHERE channel_id = $1 LIMIT $2)";
-            self.delete_in_batches(delete_documents, channel).await?;
-
-            let delete_events = "
-                DELETE FROM events
-                WHERE channel_id = $1
-                  AND seq IN (SELECT seq FROM events WHERE channel_id = $1 LIMIT $2)";
-            self.delete_in_batches(delete_events, channel).await?;
-
-            sqlx::query("DELETE FROM channels WHERE id = $1")
-                .bind(channel)
-                .execute(&self.writer)
-                .await?;
-        }
-
-        Ok(())
+        let changes = rows.into_iter().map(|row| UndoableChange {
+            id: row.id,
+            collection: row.collection,
+            kind: row.kind,
+            documents: row.documents,
+            at: row.created_at,
+            expires_at: row.created_at + lifetime,
+        });
+        Ok(changes.collect())
     }
 
-    /// Repeats a statement until it deletes nothing. It takes the channel and the size of a batch.
-    async fn delete_in_batches(&self, sql: &'static str, channel: &ChannelId) -> sqlx::Result<()> {
-        loop {
-            let deleted = sqlx::query(sql)
-                .bind(channel)
-                .bind(limits::DELETE_BATCH_ROWS)
-                .execute(&self.writer)
-                .await?;
-            if deleted.rows_affected() == 0 {
-                return Ok(());
-            }
-        }
+    /// Returns whether a seed may still fill a collection: none has, and it holds no document.
+    pub async fn awaits_seed(
+        &self,
+        set: &DataSet,
+        collection: &Collection,
+    ) -> Result<bool, StoreError> {
+        let channel = set.channel();
+        let found = sqlx::query(
+            "SELECT 1 FROM seeded_collections WHERE channel_id = $1 AND collection = $2
+             UNION ALL SELECT 1 FROM collections WHERE id = $3",
+        )
+        .bind(&channel)
+        .bind(collection)
+        .bind(collection_id(&channel, collection))
+        .fetch_all(&self.readers)
+        .await?;
+        Ok(found.is_empty())
+    }
+
+    /// Returns the id of everybody who can have made a project's documents, by their address: the
+    /// members, and the app's guests.
+    pub async fn possible_creators(
+        &self,
+        project: &ProjectId,
+    ) -> Result<HashMap<String, UserId>, StoreError> {
+        // A member comes last, and so replaces a guest who has the same address.
+        let people: Vec<(String, UserId, i64)> = sqlx::query_as(
+            "SELECT email, id, CAST(0 AS BIGINT) AS is_member FROM guests WHERE project_id = $1
+             UNION ALL SELECT email, id, 1 FROM users ORDER BY is_member",
+        )
+        .bind(project)
+        .fetch_all(&self.readers)
+        .await?;
+        Ok(people
+            .into_iter()
+            .map(|(email, id, _)| (email, id))
+            .collect())
+    }
+
+    /// Returns how many queries the store can run at once.
+    pub fn reader_count(&self) -> usize {
+        self.readers.options().get_max_connections() as usize
     }
 }
 
@@ -141,16 +189,23 @@ pub fn collection_id(channel: &ChannelId, collection: &Collection) -> String {
     format!("{}/{collection}", channel.as_str())
 }
 
-pub async fn fetch_row(
+/// Reads those of the documents `ids` that are in a collection.
+pub async fn fetch_rows(
     db: impl AnyExecutor<'_>,
     collection_id: &str,
-    id: &DocumentId,
-) -> sqlx::Result<Option<DocumentRow>> {
-    let sql =
-        format!("SELECT {DOCUMENT_COLUMNS} FROM documents WHERE collection_id = $1 AND id = $2");
-    sqlx::query_as(AssertSqlSafe(sql))
-        .bind(collection_id)
-        .bind(id)
-        .fetch_optional(db)
+    ids: &[&DocumentId],
+) -> sqlx::Result<Vec<DocumentRow>> {
+    let mut parameters = Parameters::default();
+    let collection = parameters.add(collection_id)?;
+    // PostgreSQL refuses a text with a NUL in it, which is no document's id.
+    let list = parameters.add_list(ids.iter().map(|id| id.as_str().replace('\0', " ")))?;
+
+    let sql = format!(
+        "SELECT {DOCUMENT_COLUMNS}, {CREATOR_EMAIL} FROM documents
+         WHERE collection_id = {collection} AND id IN ({list})"
+    );
+    sqlx::query_as_with(AssertSqlSafe(sql), parameters.0)
+        .persistent(ids.len() == 1)
+        .fetch_all(db)
         .await
 }

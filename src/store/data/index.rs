@@ -1,16 +1,19 @@
 //! The index of every field of every document.
 //!
 //! A field is indexed under a key whose bytes sort as its value does. So filters and orders mean
-//! the same on both databases, whatever their collation and their JSON functions. Both
-//! [`field_number`] and [`sort_key`] define stored formats.
+//! the same on both databases, whatever their collation and their JSON functions. The
+//! rows that [`index_rows`] returns are a stored format.
 
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
-use sqlx::any::AnyArguments;
-use sqlx::{Any, AnyConnection, Arguments, AssertSqlSafe, Encode, Type};
+use sqlx::{AnyConnection, AssertSqlSafe, FromRow};
 
+use super::documents::{DOCUMENT_COLUMNS, DocumentRow};
 use crate::limits;
-use crate::protocol::data::Document;
+use crate::protocol::data::{Document, ExactJson, parse_moment, people_in, searchable_text};
+use crate::protocol::ids::DocumentId;
+use crate::store::db::{Dialect, bulk};
+use crate::store::{Store, StoreError};
 
 // The first byte of a sort key, which orders values of different types.
 const BOOLEAN_TAG: u8 = 1;
@@ -18,62 +21,148 @@ const NUMBER_TAG: u8 = 2;
 const TEXT_TAG: u8 = 3;
 const LIST_OR_OBJECT_TAG: u8 = 4;
 
-/// The arguments of a statement that is built in pieces. Nothing of a user's goes into its text.
-#[derive(Default)]
-pub struct Parameters(pub AnyArguments);
-
-impl Parameters {
-    /// Adds an argument, and returns its placeholder.
-    pub fn add<'a>(&mut self, value: impl Encode<'a, Any> + Type<Any>) -> sqlx::Result<String> {
-        self.0.add(value).map_err(sqlx::Error::Encode)?;
-        Ok(format!("${}", self.0.len()))
-    }
+/// One row of `document_fields`.
+pub struct IndexRow<'a> {
+    document: &'a DocumentId,
+    field: i64,
+    key: Vec<u8>,
 }
 
-/// Replaces a document's rows in the index.
-pub async fn index_document(
-    db: &mut AnyConnection,
-    collection_id: &str,
-    document: &Document,
-) -> sqlx::Result<()> {
-    if document.version > 1 {
-        sqlx::query("DELETE FROM document_fields WHERE document_id = $1")
-            .bind(&document.id)
-            .execute(&mut *db)
-            .await?;
-    }
+#[derive(FromRow)]
+struct UnindexedRow {
+    collection_id: String,
+    #[sqlx(flatten)]
+    document: DocumentRow,
+}
 
-    let mut fields = vec![
+/// Returns a document's rows in the index: one for each field's value, one more for a value that is
+/// a date, and one for each person that a value names.
+pub fn index_rows<'a>(collection_id: &str, document: &'a Document) -> Vec<IndexRow<'a>> {
+    let mut rows = Vec::new();
+    let mut add = |field, key: Option<Vec<u8>>| {
+        let document = &document.id;
+        rows.extend(key.map(|key| IndexRow {
+            document,
+            field,
+            key,
+        }));
+    };
+
+    for (name, value) in [
         ("id", json!(document.id)),
         ("_createdAt", json!(document.created_at)),
         ("_updatedAt", json!(document.updated_at)),
         ("_creator", json!(document.creator)),
-    ];
-    for (name, value) in &document.fields {
-        fields.push((name.as_str(), value.value()));
+    ] {
+        add(field_number(collection_id, name), sort_key(&value));
     }
 
-    let mut parameters = Parameters::default();
-    let id = parameters.add(&document.id)?;
-    let mut rows = Vec::new();
-    for (name, value) in fields {
-        let Some(key) = sort_key(&value) else {
-            continue;
-        };
+    for (name, field) in &document.fields {
+        let value = field.value();
+        add(field_number(collection_id, name), sort_key(&value));
 
-        let field = parameters.add(field_number(collection_id, name))?;
-        let key = parameters.add(key)?;
-        rows.push(format!("({id}, {field}, {key})"));
+        if let Some(moment) = value.as_str().and_then(parse_moment) {
+            add(moment_number(collection_id, name), sort_key(&json!(moment)));
+        }
+        for person in people_in(field) {
+            add(
+                person_number(collection_id, name, &person),
+                Some(person.into_bytes()),
+            );
+        }
     }
+    rows
+}
 
-    let sql = format!(
-        "INSERT INTO document_fields (document_id, field, sort_key) VALUES {}",
-        rows.join(", ")
-    );
-    sqlx::query_with(AssertSqlSafe(sql), parameters.0)
-        .execute(db)
-        .await?;
+/// Adds rows to the index.
+pub async fn insert(
+    db: &mut AnyConnection,
+    dialect: Dialect,
+    rows: &[IndexRow<'_>],
+) -> sqlx::Result<()> {
+    for chunk in bulk::chunks(rows) {
+        let sql = format!(
+            "INSERT INTO document_fields (document_id, field, sort_key) VALUES {}",
+            bulk::repeat_row("(?, ?, ?)", chunk.len())
+        );
+
+        let mut query = sqlx::query(bulk::adapt_placeholders(dialect, sql));
+        for row in chunk {
+            query = query.bind(row.document).bind(row.field).bind(&row.key);
+        }
+        query.execute(&mut *db).await?;
+    }
     Ok(())
+}
+
+/// Removes documents from the index.
+pub async fn remove(
+    db: &mut AnyConnection,
+    dialect: Dialect,
+    ids: &[&DocumentId],
+) -> sqlx::Result<()> {
+    let sql = "DELETE FROM document_fields WHERE document_id IN";
+    bulk::execute_for_ids(db, dialect, sql, ids).await
+}
+
+impl Store {
+    /// Indexes the documents that were stored before schema 20, whose index lacks their words,
+    /// dates and people. It can be interrupted, and several nodes can run it at once.
+    pub(in crate::store) async fn index_older_documents(&self) -> Result<(), StoreError> {
+        let any = "SELECT 1 FROM documents WHERE words IS NULL LIMIT 1";
+        let select = format!(
+            "SELECT collection_id, {DOCUMENT_COLUMNS} FROM documents
+             WHERE words IS NULL ORDER BY id LIMIT $1"
+        );
+
+        while sqlx::query(any)
+            .fetch_optional(&self.writer)
+            .await?
+            .is_some()
+        {
+            let mut transaction = self.begin_exclusive().await?;
+            let found: Vec<UnindexedRow> = sqlx::query_as(AssertSqlSafe(select.as_str()))
+                .bind(limits::DELETE_BATCH_ROWS)
+                .fetch_all(&mut *transaction)
+                .await?;
+
+            for row in found {
+                let document = row.document.into_document()?;
+                remove(&mut transaction, self.dialect, &[&document.id]).await?;
+                let rows = index_rows(&row.collection_id, &document);
+                insert(&mut transaction, self.dialect, &rows).await?;
+
+                sqlx::query("UPDATE documents SET words = $2 WHERE id = $1")
+                    .bind(&document.id)
+                    .bind(searchable_text(&document.fields))
+                    .execute(&mut *transaction)
+                    .await?;
+            }
+            transaction.commit().await?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the number under which a field's dates are indexed as moments. No field's name starts
+/// with an underscore, so this is no field's own number.
+pub fn moment_number(collection_id: &str, name: &str) -> i64 {
+    field_number(collection_id, &format!("_moment/{name}"))
+}
+
+/// Returns the number under which it is indexed that a field names one person. A document has one
+/// row for each number, and a list can name many people.
+pub fn person_number(collection_id: &str, name: &str, person: &str) -> i64 {
+    field_number(collection_id, &format!("_person/{person} {name}"))
+}
+
+/// Returns a key that sorts as [`sort_key`] does, and that two values share only if they are equal.
+pub fn exact_key(value: &ExactJson) -> Vec<u8> {
+    let mut key = sort_key(&value.value()).unwrap_or_default();
+    if key == [LIST_OR_OBJECT_TAG] || value.is_long_number() {
+        key.extend(value.as_str().as_bytes());
+    }
+    key
 }
 
 /// Returns the number that stands for one field of one collection.
@@ -154,6 +243,12 @@ mod tests {
         assert_eq!(
             field_number("data/prj_1/site/tasks", "done"),
             -5706965222160024486
+        );
+
+        assert_eq!(moment_number("c", "due"), field_number("c", "_moment/due"));
+        assert_eq!(
+            person_number("c", "to", "a@b"),
+            field_number("c", "_person/a@b to")
         );
 
         let values = [json!(true), json!(1), json!("a"), json!("a".repeat(201))];

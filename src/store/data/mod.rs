@@ -1,7 +1,13 @@
-//! Apps' data: documents, their index, and the rules that a site remembers.
+//! Apps' data: documents, their index and their files, and the rules that a data set remembers.
 
-mod documents;
+pub mod documents;
+pub mod files;
 mod index;
-mod search;
-pub mod site_rules;
+mod lists;
+mod purge;
+pub mod rules;
+pub mod selection;
+mod summaries;
+#[cfg(test)]
+mod tests;
 pub mod writes;

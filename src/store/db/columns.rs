@@ -13,11 +13,11 @@ use sqlx::error::BoxDynError;
 use sqlx::{Any, Database, Decode, Encode, Type};
 
 use crate::protocol::billing::EntryKind;
-use crate::protocol::data::{Collection, Rules};
+use crate::protocol::data::{AccessRules, ChangeKind, Collection, Renames};
 use crate::protocol::ids::{
-    AuditId, BuildId, CallId, ChannelId, DeliveryId, Digest, DocumentId, EntryId, Epoch, GroupId,
-    InvitationId, KeyId, MailId, Micros, ProjectId, RunId, Seq, SessionId, ShareId, TokenId,
-    UserId, WebhookId, WorkerId,
+    AuditId, BuildId, CallId, ChangeId, ChannelId, DeliveryId, Digest, DocumentId, EntryId, Epoch,
+    GroupId, InvitationId, KeyId, MailId, Micros, ProjectId, RunId, Seq, SessionId, ShareId,
+    TokenId, UserId, WebhookId, WorkerId,
 };
 use crate::protocol::log::{Status, Summary, TimedStep, Usage};
 use crate::protocol::models::ModelSettings;
@@ -64,8 +64,9 @@ macro_rules! columns {
 // Ids and digests are stored as their text.
 columns!(
     String, |id| id.as_str().to_owned(), |text| Ok(text.into());
-    AuditId, BuildId, CallId, ChannelId, DeliveryId, DocumentId, EntryId, GroupId, InvitationId,
-    KeyId, MailId, ProjectId, RunId, SessionId, ShareId, TokenId, UserId, WebhookId, WorkerId,
+    AuditId, BuildId, CallId, ChangeId, ChannelId, DeliveryId, DocumentId, EntryId, GroupId,
+    InvitationId, KeyId, MailId, ProjectId, RunId, SessionId, ShareId, TokenId, UserId, WebhookId,
+    WorkerId,
 );
 columns!(String, |digest| digest.as_str().to_owned(), |text| Ok(Self::from_stored(text)); Digest);
 
@@ -75,14 +76,14 @@ columns!(i64, |value| value.0, |number| Ok(Self(number)); Epoch, Micros, Seq);
 // Plain enums and checked names are stored as they are spelled in JSON, without the quotes.
 columns!(
     String, |value| wire_name(value), |text| serde_json::from_value(text.into());
-    AppKind, Audience, AuditAction, BuildPurpose, CollaboratorAccess, Collection, EntryKind,
-    GroupSource, Payer, RunKind, SignInMethod, Status, TokenScope, Visibility,
+    AppKind, Audience, AuditAction, BuildPurpose, ChangeKind, CollaboratorAccess, Collection,
+    EntryKind, GroupSource, Payer, RunKind, SignInMethod, Status, TokenScope, Visibility,
 );
 
 // Structures are stored as JSON.
 columns!(
     String, to_json, |text| serde_json::from_str(&text);
-    ModelSettings, Notification, Rules, RunInput, Summary, TimedStep, Usage,
+    AccessRules, ModelSettings, Notification, Renames, RunInput, Summary, TimedStep, Usage,
 );
 
 /// A boolean, stored as 0 or 1. Read it into a `bool` field with `#[sqlx(try_from = "Flag")]`.

@@ -49,6 +49,7 @@ const MIGRATIONS: &[MigrationFile] = &[
     migration!("0017_refresh"),
     migration!("0018_prices"),
     migration!("0019_people"),
+    migration!("0020_app_data"),
 ];
 
 impl Store {
@@ -69,7 +70,7 @@ impl Store {
             .run(&self.writer)
             .await
         {
-            Ok(()) => Ok(()),
+            Ok(()) => self.index_older_documents().await,
             Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer),
             Err(error) => Err(StoreError::Migration(error)),
         }

@@ -105,6 +105,8 @@ impl Store {
             blobs: self.digests(thumbnails).await?,
         };
 
+        references.blobs.extend(self.file_chunks().await?);
+
         let mut after = RunId::from(String::new());
         loop {
             let runs: Vec<(RunId, RunInput)> = sqlx::query_as(

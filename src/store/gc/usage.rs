@@ -114,7 +114,7 @@ impl Store {
     }
 }
 
-/// Sums a member's projects, the documents of their apps, and their runs that belong to no project.
+/// Sums a member's projects, their apps' documents and files, and their runs that have no project.
 ///
 /// Until such a run is measured, it counts by what was published to its channel. So a mirror is
 /// charged as it goes.
@@ -126,6 +126,11 @@ pub async fn stored_bytes(db: impl AnyExecutor<'_>, owner: &UserId) -> sqlx::Res
              SELECT collections.bytes FROM projects
              JOIN collections ON channel_id IN ('data/' || projects.id || '/preview',
                                                 'data/' || projects.id || '/site')
+             WHERE owner_id = $1
+             UNION ALL
+             SELECT data_files.size FROM projects
+             JOIN data_files ON channel_id IN ('data/' || projects.id || '/preview',
+                                               'data/' || projects.id || '/site')
              WHERE owner_id = $1
              UNION ALL
              SELECT stored_bytes FROM runs WHERE user_id = $1 AND project_id IS NULL

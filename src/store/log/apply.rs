@@ -219,7 +219,7 @@ impl GroupWriter<'_> {
 
     /// Numbers the commit's events and applies its effects, once its events have been reserved.
     async fn finish(&mut self, commit: &Commit, channel: ChannelState) -> Outcome {
-        CommitContext::new(self.db, commit, channel, self.now)
+        CommitContext::new(self.db, self.dialect, commit, channel, self.now)
             .finish(&commit.effects)
             .await
     }

@@ -41,8 +41,8 @@ pub struct Committed {
     pub events: Arc<[StoredEvent]>,
     /// The limit on output tokens that the commit's hold paid for, if it placed one.
     pub output_limit: i64,
-    /// The document as the commit left it, if it created or updated one.
-    pub document: Option<Box<Document>>,
+    /// The document as each of the commit's writes left it, unless that deleted it.
+    pub documents: Vec<Option<Document>>,
 }
 
 /// Why the store declined a change. Nothing was written.

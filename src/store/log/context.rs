@@ -7,19 +7,21 @@ use super::summaries;
 use crate::protocol::data::Document;
 use crate::protocol::ids::{ChannelId, Seq};
 use crate::protocol::log::{RawEvent, StoredEvent, Summary};
+use crate::store::db::Dialect;
 use crate::store::db::columns::Flag;
 use crate::store::{Commit, CommitError, Committed, Effect};
 
 /// One commit in progress, under its channel's lock. Effects are methods of this type.
 pub struct CommitContext<'a> {
     pub db: &'a mut AnyConnection,
+    pub dialect: Dialect,
     /// The channel's id. For a run's channel, it is the run's id too.
     pub id: &'a ChannelId,
     pub now: i64,
     /// The channel as the commit has left it so far.
     pub channel: ChannelState,
     pub output_limit: i64,
-    pub document: Option<Box<Document>>,
+    pub documents: Vec<Option<Document>>,
     /// Whether the run's draft became a version in this commit, so that there is none to keep.
     pub added_version: bool,
     events: Vec<StoredEvent>,
@@ -31,6 +33,7 @@ impl<'a> CommitContext<'a> {
     /// Starts a commit whose own events the channel's head already counts.
     pub fn new(
         db: &'a mut AnyConnection,
+        dialect: Dialect,
         commit: &'a Commit,
         channel: ChannelState,
         now: i64,
@@ -47,11 +50,12 @@ impl<'a> CommitContext<'a> {
 
         Self {
             db,
+            dialect,
             id: &commit.channel,
             now,
             channel,
             output_limit: 0,
-            document: None,
+            documents: Vec::new(),
             added_version: false,
             events,
             summarized: 0,
@@ -97,7 +101,7 @@ impl<'a> CommitContext<'a> {
             closed: self.channel.closed,
             events: self.events.into(),
             output_limit: self.output_limit,
-            document: self.document,
+            documents: self.documents,
         })
     }
 

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use super::context::CommitContext;
 use crate::protocol::billing::Quote;
-use crate::protocol::data::Rules;
+use crate::protocol::data::{AccessRules, DataSet, Renames};
 use crate::protocol::ids::{CallId, Digest, ProjectId, QuoteId, WorkerId};
 use crate::protocol::log::{StatusChange, Usage};
 use crate::protocol::projects::SyncPoint;
 use crate::protocol::sites::Audience;
 use crate::store::billing::holds::{self, Orphans};
 use crate::store::billing::ledger;
-use crate::store::data::site_rules;
+use crate::store::data::rules;
 use crate::store::db::millis;
 use crate::store::projects::{self, builds, remotes, versions};
 use crate::store::sites::audiences;
@@ -78,7 +78,9 @@ pub enum Effect {
     /// Sets who may open the project's site.
     SetSiteAudience(Actor, ProjectId, Audience),
     /// Sets the rules in force for the data of the project's site.
-    SetSiteRules(Actor, ProjectId, Rules),
+    SetSiteRules(Actor, ProjectId, AccessRules),
+    /// Sets the renames that a data set has seen.
+    SetRenames(DataSet, Renames),
     /// Writes an entry of the audit trail.
     Audit(Box<NewAuditEntry>),
     /// Queues a message.
@@ -107,6 +109,7 @@ impl Effect {
                 | Self::Sync(..)
                 | Self::SetSiteAudience(..)
                 | Self::SetSiteRules(..)
+                | Self::SetRenames(..)
                 | Self::WriteData(_)
                 | Self::Audit(_)
                 | Self::SendMail(_)
@@ -168,14 +171,15 @@ impl CommitContext<'_> {
             Effect::SetSiteAudience(by, project, audience) => {
                 audiences::set_site_audience(self.db, by, project, *audience).await?;
             }
-            Effect::SetSiteRules(by, project, rules) => {
-                site_rules::save(self.db, by, project, rules).await?
+            Effect::SetSiteRules(by, project, access) => {
+                rules::save(self.db, by, project, access).await?
             }
+            Effect::SetRenames(set, renames) => rules::save_renames(self.db, set, renames).await?,
             Effect::Audit(entry) => entry.write(&mut *self.db).await?,
             Effect::SendMail(mail) => {
                 mail.queue(&mut *self.db).await?;
             }
-            Effect::WriteData(write) => self.document = self.write_data(write).await?.map(Box::new),
+            Effect::WriteData(write) => self.write_data(write).await?,
         }
 
         Ok(())

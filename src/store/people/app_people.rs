@@ -18,6 +18,11 @@ use crate::store::db::columns::{Flag, Json};
 use crate::store::db::contains_pattern;
 use crate::store::{Actor, Store, StoreError};
 
+/// Selects the addresses and groups of all of an app's people and guests.
+const EVERYBODY: &str = "
+    SELECT grantee FROM app_people WHERE project_id = $1
+    UNION SELECT email FROM guests WHERE project_id = $1";
+
 /// Someone's place among an app's people.
 pub struct NewPerson<'a> {
     pub project: &'a ProjectId,
@@ -26,6 +31,15 @@ pub struct NewPerson<'a> {
     /// What the API calls them.
     pub who: &'a str,
     pub roles: &'a BTreeSet<Role>,
+}
+
+/// Which of an app's roles are held, and whether guests stand behind its rules.
+#[derive(Default)]
+pub struct RoleHolders {
+    /// The roles that are given to a person, or to a group that has members.
+    pub held: BTreeSet<String>,
+    pub held_by_guests: BTreeSet<String>,
+    pub has_guests: bool,
 }
 
 #[derive(FromRow)]
@@ -98,10 +112,7 @@ impl Store {
         after: &str,
         limit: usize,
     ) -> Result<Vec<(Person, String)>, StoreError> {
-        let people = select_people(
-            "SELECT grantee FROM app_people WHERE project_id = $1
-             UNION SELECT email FROM guests WHERE project_id = $1",
-        );
+        let people = select_people(EVERYBODY);
         let sql = format!(
             "SELECT * FROM ({people}) AS people
              WHERE people.position > $3
@@ -122,6 +133,26 @@ impl Store {
             (row.into(), position)
         });
         Ok(people.collect())
+    }
+
+    pub async fn role_holders(&self, project: &ProjectId) -> Result<RoleHolders, StoreError> {
+        let rows: Vec<PersonRow> = sqlx::query_as(AssertSqlSafe(select_people(EVERYBODY)))
+            .bind(project)
+            .bind(now_millis())
+            .fetch_all(&self.readers)
+            .await?;
+
+        let mut holders = RoleHolders::default();
+        for person in rows.into_iter().map(Person::from) {
+            if person.kind == PersonKind::Guest {
+                holders.has_guests = true;
+                holders.held_by_guests.extend(person.roles.clone());
+            }
+            if person.members != Some(0) {
+                holders.held.extend(person.roles);
+            }
+        }
+        Ok(holders)
     }
 
     /// Returns one of an app's people or guests, by their address or their group's id.

@@ -201,22 +201,6 @@ impl Store {
         Ok(query.fetch_optional(&self.readers).await?)
     }
 
-    /// Returns the manifest of the version that a preview or a site shows.
-    pub async fn shown_tree(&self, set: &DataSet) -> Result<Option<Digest>, StoreError> {
-        let tree = sqlx::query_scalar(
-            "SELECT versions.tree FROM projects
-             JOIN builds
-               ON builds.id = CASE WHEN $2 = 'site' THEN site_build_id ELSE preview_build_id END
-             JOIN versions ON versions.project_id = projects.id AND number = builds.version
-             WHERE projects.id = $1",
-        )
-        .bind(&set.project)
-        .bind(set.app)
-        .fetch_optional(&self.readers)
-        .await?;
-        Ok(tree)
-    }
-
     /// Lists the outputs that the app's preview or site has shown, the latest first.
     pub async fn recent_outputs(
         &self,

@@ -9,9 +9,9 @@ pub mod passes;
 use serde_json::json;
 use sqlx::FromRow;
 
-use super::data::site_rules;
+use super::data::rules;
 use super::{Actor, Store, StoreError};
-use crate::protocol::data::Rules;
+use crate::protocol::data::{AccessRules, Circumstances, Policy};
 use crate::protocol::ids::{BuildId, ProjectId};
 use crate::protocol::operations::AuditAction;
 use crate::protocol::sites::{Audience, SiteBuild};
@@ -20,7 +20,8 @@ use crate::protocol::sites::{Audience, SiteBuild};
 pub struct SiteRollback {
     pub build: BuildId,
     pub version: i64,
-    pub rules: Rules,
+    /// The rules that are then in force.
+    pub policy: Policy,
     pub audience: Option<Audience>,
 }
 
@@ -104,11 +105,11 @@ impl Store {
         let now = self.now(&mut *transaction).await?;
 
         // Another rollback may have narrowed the rules since the caller read them.
-        let rules = match site_rules::load(&mut *transaction, project).await? {
-            Some(in_force) => in_force.after_rollback(&target.rules),
-            None => target.rules.clone(),
+        let access = match rules::load(&mut *transaction, project).await? {
+            Some(in_force) => narrowed(&in_force, &target.policy),
+            None => target.policy.access.clone(),
         };
-        site_rules::save(&mut transaction, by, project, &rules).await?;
+        rules::save(&mut transaction, by, project, &access).await?;
         if let Some(audience) = target.audience {
             audiences::set_site_audience(&mut transaction, by, project, audience).await?;
         }
@@ -130,4 +131,17 @@ impl Store {
 
         Ok(transaction.commit().await?)
     }
+}
+
+/// Returns those of a policy's rules that admit nobody whom `in_force` does not.
+fn narrowed(in_force: &AccessRules, policy: &Policy) -> AccessRules {
+    let rules = policy.access.0.keys().chain(in_force.0.keys()).map(|name| {
+        let wanted = policy.collection(name);
+        let present = in_force.rule_for(name).renamed(&wanted.names);
+        (
+            name.clone(),
+            Circumstances::default().rule_after_rollback(&present, &wanted.rule),
+        )
+    });
+    AccessRules(rules.collect())
 }

@@ -10,7 +10,7 @@ use crate::cli::output::{self, describe};
 use crate::cli::paths::Paths;
 use crate::client::Client;
 use crate::protocol::data::{DataOverview, Document, Fields};
-use crate::protocol::text::{shorten, to_json, wire_name};
+use crate::protocol::text::{shorten, to_json};
 
 #[derive(Subcommand)]
 pub enum DataCommand {
@@ -115,8 +115,8 @@ async fn list_collections(client: &Client, data_set: &DataSet, format: Format) -
             collection.name.to_string(),
             collection.documents.to_string(),
             describe::size(collection.bytes as u64),
-            wire_name(collection.read),
-            wire_name(collection.write),
+            collection.read.to_string(),
+            collection.write.to_string(),
         ]
     });
     output::table(["COLLECTION", "DOCUMENTS", "SIZE", "READ", "WRITE"], rows)?;

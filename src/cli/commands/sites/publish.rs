@@ -40,6 +40,7 @@ pub async fn run(client: &Client, args: PublishArgs) -> Result<ExitCode> {
         name: args.name,
         audience: args.audience,
         confirm_access: args.confirm_access,
+        ..NewPublication::default()
     };
     let run: Run = client.post(&["projects", id, "publish"], &request).await?;
     let published = watch_run(client, &run.id).await?.succeeded();

@@ -1,25 +1,21 @@
-//! Routes for an app's collections and documents. They are for its owner, whom no rule binds.
-
-use std::collections::BTreeMap;
+//! Routes for an app's documents. They are for its owner, whom no access rule binds.
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
 use axum::response::Response;
 
-use crate::apps::{OpenCollection, Requester};
+use crate::apps::{DataPermissions, OpenCollection};
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::data::{
-    Collection, CollectionOverview, CollectionRights, DataOverview, DataSet, Document, ListParams,
-    RULES_FILE, Rule,
+    Collection, DataSet, DataSummary, Document, ListParams, SummaryParams,
 };
 use crate::protocol::ids::{DocumentId, ProjectId};
 use crate::protocol::sites::AppKind;
 use crate::protocol::team::Access;
-use crate::protocol::text::to_sentence;
 use crate::server::auth::caller::Caller;
-use crate::server::http::error::{ApiError, PATH_MODE_MESSAGE};
+use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query, RawBody};
 use crate::server::state::{Server, ServerState};
 
@@ -31,59 +27,6 @@ type DocumentPath = (ProjectId, AppKind, Collection, DocumentId);
 
 /// A document's JSON text. An error in reading it is reported only after access is checked.
 type DocumentBody = Result<RawBody<{ limits::JSON_BODY_BYTES }>, ApiError>;
-
-/// List the collections of the preview or of the site, with their sizes and rules.
-#[utoipa::path(
-    get, path = "/projects/{id}/data/{app}",
-    params(("id" = String, Path), ("app" = AppKind, Path)),
-    responses((status = 200, body = DataOverview)),
-)]
-pub async fn get_data(
-    State(server): ServerState,
-    caller: Caller,
-    Path((project, app)): Path<(ProjectId, AppKind)>,
-) -> Result<Json<DataOverview>, ApiError> {
-    caller.project(&server, &project, Access::Owner).await?;
-    let config = &server.config;
-    let set = DataSet { project, app };
-
-    let rules = server.data_rules(&set).await?;
-    let fault = if config.is_path_mode() {
-        Some(to_sentence(PATH_MODE_MESSAGE))
-    } else if let Err(mistake) = &rules {
-        Some(format!(
-            "The app can use no data until {RULES_FILE} holds valid rules: {mistake}."
-        ))
-    } else {
-        None
-    };
-    let rules = rules.unwrap_or_default();
-
-    // A collection is listed if it has a rule or a document.
-    let mut sizes: BTreeMap<_, _> = rules.0.keys().map(|name| (name.clone(), (0, 0))).collect();
-    for row in server.store.collections(&set).await? {
-        sizes.insert(row.name, (row.documents, row.bytes));
-    }
-
-    let mut collections = Vec::new();
-    for (name, (documents, bytes)) in sizes {
-        let Rule { read, write } = rules.rule_for(&name);
-        collections.push(CollectionOverview {
-            name,
-            documents,
-            bytes,
-            read,
-            write,
-        });
-    }
-
-    Ok(Json(DataOverview {
-        collections,
-        max_documents: config.data.documents.get().map(i64::from),
-        max_bytes: config.data.size_mb.bytes(),
-        fault,
-    }))
-}
 
 /// List a collection's documents.
 #[utoipa::path(
@@ -101,24 +44,46 @@ pub async fn list_documents(
 ) -> Result<Json<Page<Document>>, ApiError> {
     let collection = open_collection(&server, &caller, path).await?;
 
-    Ok(Json(collection.handle_list(params).await?))
+    Ok(Json(collection.list_documents(params).await?))
 }
 
-/// Delete all of a collection's documents.
+/// Count a collection's documents, and add up or average a field, in groups.
 #[utoipa::path(
-    delete, path = "/projects/{id}/data/{app}/{collection}",
-    params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path)),
-    responses((status = 204)),
+    get, path = "/projects/{id}/data/{app}/{collection}/summary",
+    params(
+        ("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path),
+        SummaryParams,
+    ),
+    responses((status = 200, body = DataSummary)),
 )]
-pub async fn clear_collection(
+pub async fn summarize_documents(
     State(server): ServerState,
     caller: Caller,
     Path(path): Path<CollectionPath>,
-) -> Result<StatusCode, ApiError> {
+    Query(params): Query<SummaryParams>,
+) -> Result<Json<DataSummary>, ApiError> {
     let collection = open_collection(&server, &caller, path).await?;
-    collection.handle_clear().await?;
 
-    Ok(StatusCode::NO_CONTENT)
+    Ok(Json(collection.summarize_documents(params).await?))
+}
+
+/// Add a document.
+#[utoipa::path(
+    post, path = "/projects/{id}/data/{app}/{collection}",
+    params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path)),
+    request_body = std::collections::HashMap<String, serde_json::Value>,
+    responses((status = 201, body = Document)),
+)]
+pub async fn create_document(
+    State(server): ServerState,
+    caller: Caller,
+    Path(path): Path<CollectionPath>,
+    body: DocumentBody,
+) -> Result<Response, ApiError> {
+    let collection = open_collection(&server, &caller, path).await?;
+    let RawBody(body) = body?;
+
+    collection.handle_create(&body).await
 }
 
 /// Get a document.
@@ -205,18 +170,17 @@ pub async fn delete_document(
 }
 
 /// Opens a collection with every right, if the caller owns its project.
-pub async fn open_collection<'a>(
-    server: &'a Server,
+pub async fn open_collection(
+    server: &Server,
     caller: &Caller,
     (project, app, collection): CollectionPath,
-) -> Result<OpenCollection<'a>, ApiError> {
+) -> Result<OpenCollection, ApiError> {
     caller.project(server, &project, Access::Owner).await?;
+    let set = DataSet { project, app };
+    let policy = server.data_policy(&set).await?.policy;
 
-    Ok(OpenCollection {
-        storage: server,
-        set: DataSet { project, app },
-        collection,
-        rights: CollectionRights::ALL,
-        requester: Requester::Owner(caller.actor()),
-    })
+    let actor = Some(caller.actor());
+    let permissions =
+        DataPermissions::for_owner(server.data.clone(), set, &caller.user, actor, policy);
+    Ok(permissions.open(collection))
 }

@@ -10,15 +10,12 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio_util::task::AbortOnDropHandle;
 use utoipa::IntoParams;
 
 use super::documents::{CollectionPath, open_collection};
+use crate::apps::{DataError, OpenCollection};
 use crate::limits;
-use crate::protocol::api::Page;
-use crate::protocol::data::{
-    Collection, DataFormat, DataQuery, DataSet, Document, ExactJson, SortPosition,
-};
+use crate::protocol::data::{DataFormat, DataQuery, Document, ExactJson, Filter, SortPosition};
 use crate::protocol::operations::AuditAction;
 use crate::protocol::sites::AppKind;
 use crate::protocol::text::{to_json, wire_name};
@@ -28,7 +25,6 @@ use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::ServerState;
-use crate::store::{Store, StoreError};
 
 /// The CSV columns that follow a document's own fields.
 const METADATA_COLUMNS: [&str; 5] = [
@@ -69,18 +65,13 @@ pub async fn export_collection(
         .take(RateScope::Transfers, &caller.user.id)
         .await?;
 
-    let details = json!({"app": opened.set.app, "collection": opened.collection, "format": format});
-    let entry = caller
-        .actor()
-        .did(AuditAction::DataExported, &opened.set.project);
+    let set = &opened.permissions.set;
+    let details = json!({"app": set.app, "collection": opened.name(), "format": format});
+    let entry = caller.actor().did(AuditAction::DataExported, &set.project);
     server.store.record(entry.with(details)).await?;
 
-    let file_name = format!("{}.{}", opened.collection, wire_name(format));
-    let reader = CollectionReader {
-        store: server.store.clone(),
-        set: opened.set,
-        collection: opened.collection,
-    };
+    let file_name = format!("{}.{}", opened.name(), wire_name(format));
+    let reader = CollectionReader(opened);
     let (content_type, body) = match format {
         DataFormat::Json => ("application/json", json_body(reader)),
         DataFormat::Csv => (csv::CONTENT_TYPE, csv_body(reader).await?),
@@ -98,50 +89,25 @@ pub async fn export_collection(
 
 /// Reads a whole collection, oldest document first.
 #[derive(Clone)]
-struct CollectionReader {
-    store: Store,
-    set: DataSet,
-    collection: Collection,
-}
+struct CollectionReader(OpenCollection);
 
 impl CollectionReader {
-    fn into_stream(self) -> impl Stream<Item = Result<Document, StoreError>> {
+    fn into_stream(self) -> impl Stream<Item = Result<Document, DataError>> {
         async_stream::try_stream! {
-            let mut after = None;
+            let mut query = DataQuery::oldest_first(Filter::default(), limits::DOCUMENT_PAGE);
             loop {
-                let page = self.clone().read_page(after).await?;
+                let page = self.0.query_documents(query.clone()).await?;
                 let last = page.next.and(page.items.last());
-                after = last.map(|last| SortPosition(Vec::new(), last.id.clone()));
+                query.after = last.map(|last| SortPosition(Vec::new(), last.id.clone()));
 
                 for document in page.items {
                     yield document;
                 }
-                if after.is_none() {
+                if query.after.is_none() {
                     break;
                 }
             }
         }
-    }
-
-    async fn read_page(self, after: Option<SortPosition>) -> Result<Page<Document>, StoreError> {
-        let query = DataQuery {
-            conditions: Vec::new(),
-            order: None,
-            descending: false,
-            limit: limits::DOCUMENT_PAGE,
-            after,
-        };
-
-        // The query has a task of its own. Otherwise a download that stalls in the middle of it
-        // would keep one of the store's connections.
-        let task = tokio::spawn(async move {
-            self.store
-                .documents(&self.set, &self.collection, &query)
-                .await
-        });
-        AbortOnDropHandle::new(task)
-            .await
-            .map_err(StoreError::interrupted)?
     }
 }
 
@@ -156,7 +122,7 @@ fn json_body(reader: CollectionReader) -> Body {
 }
 
 /// Reads the collection once to find its columns, and then streams it as CSV.
-async fn csv_body(reader: CollectionReader) -> Result<Body, StoreError> {
+async fn csv_body(reader: CollectionReader) -> Result<Body, DataError> {
     let mut columns = IndexSet::new();
     let mut documents = pin!(reader.clone().into_stream());
     while let Some(document) = documents.try_next().await? {
@@ -175,7 +141,7 @@ async fn csv_body(reader: CollectionReader) -> Result<Body, StoreError> {
     Ok(Body::from_stream(text_chunk(&header).chain(rows)))
 }
 
-fn text_chunk(text: &str) -> impl Stream<Item = Result<String, StoreError>> + use<> {
+fn text_chunk(text: &str) -> impl Stream<Item = Result<String, DataError>> + use<> {
     stream::iter([Ok(text.to_owned())])
 }
 

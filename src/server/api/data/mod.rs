@@ -1,7 +1,10 @@
 //! Routes by which an owner reads and changes an app's data.
 
+mod changes;
 mod documents;
 mod export;
+mod files;
+mod overview;
 
 use utoipa_axum::routes;
 
@@ -9,10 +12,11 @@ use super::common::ApiRouter;
 
 pub fn router() -> ApiRouter {
     ApiRouter::new()
-        .routes(routes!(documents::get_data))
+        .routes(routes!(overview::get_data))
         .routes(routes!(
             documents::list_documents,
-            documents::clear_collection
+            documents::create_document,
+            changes::clear_collection
         ))
         .routes(routes!(
             documents::get_document,
@@ -20,5 +24,10 @@ pub fn router() -> ApiRouter {
             documents::change_document,
             documents::delete_document
         ))
+        .routes(routes!(documents::summarize_documents))
+        .routes(routes!(files::upload_data_file))
+        .routes(routes!(files::get_data_file))
+        .routes(routes!(changes::undo_change))
+        .routes(routes!(changes::forget_change))
         .routes(routes!(export::export_collection))
 }

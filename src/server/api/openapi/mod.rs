@@ -14,7 +14,7 @@ use self::schemas::{json_response, reference, string};
 use crate::limits;
 use crate::protocol::api::ErrorResponse;
 use crate::protocol::billing::Spend;
-use crate::protocol::data::DataStreamEvent;
+use crate::protocol::data::{Batch, BatchResult, DataStreamEvent};
 use crate::protocol::log::{Accepted, NewBatch, RunToken};
 use crate::protocol::operations::Notification;
 use crate::protocol::sites::{AppKind, Visitor};
@@ -25,7 +25,8 @@ use crate::protocol::text::slug;
     info(title = "appkiln", version = "1"),
     security(("token" = [])),
     components(schemas(
-        Accepted, AppKind, DataStreamEvent, ErrorResponse, NewBatch, Notification, RunToken, Spend, Visitor,
+        Accepted, AppKind, Batch, BatchResult, DataStreamEvent, ErrorResponse, NewBatch,
+        Notification, RunToken, Spend, Visitor,
     )),
 )]
 struct BaseDocument;

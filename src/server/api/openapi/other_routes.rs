@@ -9,7 +9,7 @@ use super::schemas::{
     stream_response, string,
 };
 use crate::limits;
-use crate::protocol::data::ListParams;
+use crate::protocol::data::{DownloadParams, ListParams, SummaryParams, UploadParams};
 
 /// One operation of the document.
 pub struct Route {
@@ -185,12 +185,40 @@ fn app_data() -> Vec<Route> {
     let mut page_or_stream = json_response(reference("Page_Document"));
     page_or_stream["content"]["text/event-stream"] = json!({});
 
+    let mut upload = Route::new(
+        "post /_files",
+        "Upload a file. Its id then goes into a document's `file` field.",
+        json!({"201": json_response(reference("FileInfo"))}),
+    )
+    .parameters(json!(UploadParams::into_params(|| None)));
+    upload.operation["requestBody"] =
+        json!({"content": {"application/octet-stream": {"schema": string()}}});
+
     vec![
         Route::new(
             "get /_data",
             "With `Accept: text/event-stream`, follow every collection's changes as `DataStreamEvent`.",
             json!({"200": stream_response()}),
         ),
+        Route::new(
+            "post /_data",
+            "Make up to 1,000 writes, all or none.",
+            json!({"200": json_response(reference("BatchResult"))}),
+        )
+        .request_body(reference("Batch")),
+        Route::new(
+            "get /_data/{collection}/_summary",
+            "Count a collection's documents, and add up or average a field, in groups.",
+            json!({"200": json_response(reference("DataSummary"))}),
+        )
+        .parameters(json!(SummaryParams::into_params(|| None))),
+        upload,
+        Route::new(
+            "get /_data/{collection}/{id}/{field}",
+            "Get the file in a document's field.",
+            json!({"200": {"description": "The file", "content": {"*/*": {}}}}),
+        )
+        .parameters(json!(DownloadParams::into_params(|| None))),
         Route::new(
             "get /_data/{collection}",
             "List a collection's documents or, with `Accept: text/event-stream`, follow its \

@@ -27,7 +27,7 @@ pub fn router() -> ApiRouter {
         .routes(routes!(names::check_site_name))
         .routes(routes!(names::list_reserved_names))
         .routes(routes!(names::release_name))
-        .routes(routes!(publish::publish_project))
+        .routes(routes!(publish::get_publish_plan, publish::publish_project))
         .routes(routes!(
             publish::get_site,
             publish::change_site,

@@ -4,18 +4,22 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
+use serde::Deserialize;
 use serde_json::json;
+use utoipa::IntoParams;
 
 use super::audience::check_audience;
 use super::domains::describe_domain;
 use super::names::{claim_name, name_error, rename_needs_build_error, suggest_name};
 use super::require_no_publication;
+use crate::apps::{plan_publication, policy_after_rollback};
 use crate::limits;
-use crate::protocol::data::{OPENS_DATA, Opening};
+use crate::protocol::data::{DATA_MISFIT, OPENS_DATA, Opening};
 use crate::protocol::ids::{BuildId, ProjectId};
 use crate::protocol::runs::{Run, RunInput, RunSource};
 use crate::protocol::sites::{
-    AppKind, Audience, NewPublication, Rollback, Site, SiteBuild, SiteChange,
+    AppKind, Audience, NewPublication, PublishPlan, Rollback, Site, SiteBuild, SiteChange,
+    StartingData,
 };
 use crate::protocol::team::Access;
 use crate::queue::RunRequest;
@@ -23,9 +27,21 @@ use crate::server::api::common::admission::{is_repeated, start_run};
 use crate::server::api::common::projects::{find_version, find_version_or_head, site_url};
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{DeferredJson, JsonBody, Path, idempotency_key};
+use crate::server::http::extract::{DeferredJson, JsonBody, Path, Query, idempotency_key};
 use crate::server::state::{Server, ServerState};
 use crate::store::{ProjectRow, SiteRollback, VersionRow};
+
+/// The parts of a publication that decide its plan.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PlanParams {
+    version: Option<i64>,
+    #[param(inline)]
+    audience: Option<Audience>,
+    #[serde(default)]
+    #[param(inline, required = false)]
+    data: StartingData,
+}
 
 /// Get a project's site, whether or not it is published.
 #[utoipa::path(
@@ -55,6 +71,26 @@ pub async fn get_site(
             .map(|row| describe_domain(&server, row))
             .collect(),
     }))
+}
+
+/// See what publishing a version would mean for the site's data. Nothing is changed.
+#[utoipa::path(
+    get, path = "/projects/{id}/publish",
+    params(("id" = String, Path), PlanParams),
+    responses((status = 200, body = PublishPlan)),
+)]
+pub async fn get_publish_plan(
+    State(server): ServerState,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    Query(params): Query<PlanParams>,
+) -> Result<Json<PublishPlan>, ApiError> {
+    let project = caller.project(&server, &id, Access::Owner).await?;
+    let version = find_version_or_head(&server, &project, params.version).await?;
+
+    Ok(Json(
+        plan(&server, &project, &version, params.audience, params.data).await?,
+    ))
 }
 
 /// Build a version for production and, if it passes its checks, move the site to it.
@@ -89,6 +125,8 @@ pub async fn publish_project(
         name: name.clone(),
         audience: body.audience,
         confirm_access: body.confirm_access,
+        confirm_misfits: body.confirm_misfits,
+        data: body.data,
     };
     let input = RunInput::new(format!("Publish version {}", version.number), source);
     let idempotency = idempotency_key(&headers, &(&id, "publish", &body))?;
@@ -99,8 +137,9 @@ pub async fn publish_project(
         .queue
         .would_admit(caller.actor(), request.clone())
         .await?;
-    if !body.confirm_access && !is_repeated(&server, &caller, request.idempotency.as_ref()).await? {
-        require_no_opened_data(&server, &project, &version, body.audience).await?;
+    if !is_repeated(&server, &caller, request.idempotency.as_ref()).await? {
+        let plan = plan(&server, &project, &version, body.audience, body.data).await?;
+        require_confirmations(&plan, &body)?;
     }
 
     // A site that is live keeps its old name until the run has passed.
@@ -171,14 +210,11 @@ pub async fn roll_back_site(
         claim_name(&server, &caller, &project, name).await?;
     }
 
-    let rules = server
-        .files
-        .rules_after_rollback(&server.store, &id, &tree)
-        .await?;
+    let policy = policy_after_rollback(&server.data, &server.files, &project, &tree).await?;
     let rollback = SiteRollback {
         build: build.id,
         version: build.version,
-        rules,
+        policy,
         audience: body.audience,
     };
     server
@@ -246,32 +282,52 @@ async fn find_rollback_build(
     build.ok_or_else(|| ApiError::not_found("published build"))
 }
 
-/// Refuses a publication that would open stored documents to more people.
-async fn require_no_opened_data(
+/// Refuses a publication whose effect on stored documents the owner has not confirmed.
+fn require_confirmations(plan: &PublishPlan, request: &NewPublication) -> Result<(), ApiError> {
+    if request.data == StartingData::Preview && !plan.is_first {
+        let message = "only a site that was never published can start with the preview's data";
+        return Err(ApiError::conflict("already_published", message)
+            .hint("Export a collection from the preview, and import it into the site.")
+            .field("data"));
+    }
+
+    if !request.confirm_access && !plan.openings.is_empty() {
+        let message = Opening::describe_all(plan.version, &plan.openings);
+        let hint = "If that is meant, send `confirmAccess: true`, or add --confirm-access to the \
+                    command.";
+        return Err(ApiError::conflict(OPENS_DATA, message)
+            .hint(hint)
+            .field("confirmAccess")
+            .details(json!({"openings": plan.openings})));
+    }
+
+    if !request.confirm_misfits && !plan.misfits.is_empty() {
+        let hint = "Change data.json or the documents. To publish anyway, which changes no \
+                    document, send `confirmMisfits: true`, or add --confirm-misfits to the command.";
+        return Err(ApiError::conflict(DATA_MISFIT, plan.describe_misfits())
+            .hint(hint)
+            .field("confirmMisfits")
+            .details(json!({"misfits": plan.misfits})));
+    }
+    Ok(())
+}
+
+async fn plan(
     server: &Server,
     project: &ProjectRow,
     version: &VersionRow,
     audience: Option<Audience>,
-) -> Result<(), ApiError> {
-    let change = server
-        .files
-        .rules_after_publishing(
-            &server.store,
-            &server.config,
-            project,
-            &version.tree,
-            audience,
-        )
-        .await?;
-    if change.openings.is_empty() {
-        return Ok(());
-    }
-
-    let message = Opening::describe_all(version.number, &change.openings);
-    let hint = "If that is meant, send `confirmAccess: true`, or add --confirm-access to the \
-                command.";
-    Err(ApiError::conflict(OPENS_DATA, message)
-        .hint(hint)
-        .field("confirmAccess")
-        .details(json!({"openings": change.openings})))
+    data: StartingData,
+) -> Result<PublishPlan, ApiError> {
+    let version = (version.number, &version.tree);
+    let site_move = plan_publication(
+        &server.data,
+        &server.files,
+        project,
+        version,
+        audience,
+        data,
+    )
+    .await?;
+    Ok(site_move.plan)
 }

@@ -32,6 +32,26 @@ pub struct DeployedApp {
 }
 
 impl DeployedApp {
+    /// Returns what a visitor is counted by: their account, or else their address. Anyone can
+    /// register many times, so such a guest is counted as the stranger that they were.
+    fn rate_key(&self, visitor: Option<&Visitor>) -> String {
+        match visitor {
+            Some(visitor) if visitor.is_trusted => visitor.id.to_string(),
+            _ => self.client.to_string(),
+        }
+    }
+
+    /// Counts a request for data. Those are counted apart from pages and by person, so that an
+    /// office behind one address can work, and a busy app's front page still opens.
+    async fn count_data_request(&self, visitor: Option<&Visitor>) -> Result<(), ApiError> {
+        let rates = &self.visit.server.rates;
+        let app = format!("{} data", self.visit.app.name);
+
+        let requester = format!("{app} {}", self.rate_key(visitor));
+        rates.take(RateScope::VisitorRequests, &requester).await?;
+        rates.take(RateScope::AppRequests, &app).await
+    }
+
     /// Answers with a file, for a visitor who is known to be allowed it.
     async fn serve_admitted(&self, path: &str, request: &Parts) -> Result<Response, ApiError> {
         let Visit { server, app, .. } = &self.visit;
@@ -101,7 +121,11 @@ impl HostedApp for DeployedApp {
     }
 
     async fn data_permissions(&self) -> Result<DataPermissions, ApiError> {
-        permissions_of(&self.visit).await
+        let admitted = self.visit.admit().await;
+        let visitor = admitted.as_ref().ok().and_then(Option::as_ref);
+        self.count_data_request(visitor).await?;
+
+        permissions_of(&self.visit, admitted?).await
     }
 
     async fn recheck_data_permissions(&self) -> Option<DataPermissions> {
@@ -113,7 +137,7 @@ impl HostedApp for DeployedApp {
 
         let mut visit = self.visit.clone();
         visit.app = Arc::new(app);
-        permissions_of(&visit).await.ok()
+        permissions_of(&visit, visit.admit().await.ok()?).await.ok()
     }
 
     async fn count_write(&self, visitor: Option<&Visitor>) -> Result<(), ApiError> {
@@ -121,17 +145,12 @@ impl HostedApp for DeployedApp {
         let channel = self.visit.app.set.channel();
         let channel = channel.as_str();
 
-        // Anyone can register many times, so such a guest is counted as the stranger that they
-        // were.
-        let trusted = visitor.filter(|visitor| visitor.is_trusted);
-        let writer = match trusted {
-            Some(visitor) => format!("{channel} {}", visitor.id),
-            None => format!("{channel} {}", self.client),
-        };
+        let writer = format!("{channel} {}", self.rate_key(visitor));
         rates.take(RateScope::VisitorWrites, &writer).await?;
 
         // Strangers have a share of their own, so that a flood of them stops no member.
-        let share = format!("{channel} {}", trusted.is_some());
+        let is_trusted = visitor.is_some_and(|visitor| visitor.is_trusted);
+        let share = format!("{channel} {is_trusted}");
         rates.take(RateScope::AppWrites, &share).await
     }
 
@@ -144,14 +163,16 @@ impl HostedApp for DeployedApp {
     }
 }
 
-async fn permissions_of(visit: &Visit) -> Result<DataPermissions, ApiError> {
-    let visitor = visit.admit().await?;
+async fn permissions_of(
+    visit: &Visit,
+    visitor: Option<Visitor>,
+) -> Result<DataPermissions, ApiError> {
     let set = visit.app.set.clone();
-    let rules = visit.server.data_rules(&set).await?;
-    Ok(DataPermissions::new(
-        visit.server.clone(),
+    let policy = visit.server.data_policy(&set).await?;
+    Ok(DataPermissions::for_visitor(
+        visit.server.data.clone(),
         set,
         visitor,
-        rules,
+        policy,
     )?)
 }

@@ -16,7 +16,8 @@ use crate::config::Config;
 use crate::protocol::sites::{AppKind, Audience};
 use crate::server::hosting::app::{AppFinder, Lookup};
 use crate::server::hosting::pages::wants_page;
-use crate::server::hosting::{path, router};
+use crate::server::hosting::path::{self, Route};
+use crate::server::hosting::router;
 use crate::server::http::client::ClientAddress;
 use crate::server::http::error::{ApiError, PATH_MODE_MESSAGE};
 use crate::server::http::rate_limit::RateScope;
@@ -67,7 +68,10 @@ impl AppFinder for Finder<'_> {
         let Some(app) = app else {
             return Ok(not_found("There is no app at this address.\n"));
         };
-        self.count_request(&app).await?;
+        // A request for data is counted once its visitor is known.
+        if !matches!(Route::of(path), Route::Data(_) | Route::Upload) {
+            self.count_request(&app).await?;
+        }
         Ok(self.open(app, path, request))
     }
 }

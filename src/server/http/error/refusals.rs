@@ -1,6 +1,7 @@
 //! The statuses and codes of commits that the store refuses.
 
 use axum::http::StatusCode;
+use serde_json::{Value, json};
 
 use super::ApiError;
 use crate::protocol::data::DocumentError;
@@ -62,19 +63,42 @@ impl From<Refusal> for ApiError {
 
 impl From<DocumentError> for ApiError {
     fn from(refusal: DocumentError) -> Self {
-        match refusal {
-            DocumentError::Missing => Self::not_found("document"),
-            DocumentError::NotCreator => Self::forbidden(refusal),
-            DocumentError::Conflict(_) => Self::conflict("version_conflict", refusal)
+        let message = refusal.to_string();
+        let (cause, mut details) = match refusal {
+            DocumentError::InBatch { index, error } => (*error, json!({"index": index})),
+            DocumentError::InRow { line, error } => (*error, json!({"row": line})),
+            cause => (cause, Value::Null),
+        };
+
+        let error = match cause {
+            DocumentError::Missing | DocumentError::NoSuchChange => {
+                Self::new(StatusCode::NOT_FOUND, "not_found", message)
+            }
+            DocumentError::NotAllowed(_) => Self::forbidden(message),
+            DocumentError::ProtectedField(field) => Self::forbidden(message).field(field),
+            DocumentError::Conflict(_) => Self::conflict("version_conflict", message)
                 .hint("Read it again, and make your change on top of that."),
-            DocumentError::Invalid(_) => Self::invalid(refusal),
+            DocumentError::InvalidField { field, .. } => Self::invalid(message).field(field),
+            DocumentError::Invalid(_)
+            | DocumentError::InBatch { .. }
+            | DocumentError::InRow { .. } => Self::invalid(message),
+            DocumentError::NotUnique { fields, .. } => {
+                details["fields"] = json!(fields);
+                Self::conflict("not_unique", message).field(&fields[0])
+            }
             DocumentError::TooLarge => {
-                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", refusal)
+                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
             }
             DocumentError::Full(_) => {
-                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "data_full", refusal)
+                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "data_full", message)
                     .hint("Its owner can delete documents in the Data tab.")
             }
+        };
+
+        if details.is_null() {
+            error
+        } else {
+            error.details(details)
         }
     }
 }

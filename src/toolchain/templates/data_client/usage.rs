@@ -99,7 +99,7 @@ pub async fn find_unnamed_collections(
     };
 
     let mut unnamed = used_collections(files, tree).await?;
-    unnamed.retain(|collection, _| !rules.0.contains_key(collection));
+    unnamed.retain(|collection, _| !rules.access.0.contains_key(collection));
     if !unnamed.is_empty() {
         let known = used_collections(files, before).await?;
         unnamed.retain(|collection, _| !known.contains_key(collection));

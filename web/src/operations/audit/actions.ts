@@ -85,6 +85,8 @@ export const ACTION_LABELS: Record<Action, string> = {
   'data.exported': 'Exported a collection',
   'data.changed': 'Changed a document',
   'data.emptied': 'Emptied a collection',
+  'data.imported': 'Imported documents',
+  'data.undone': 'Undid an import or an emptying',
   'key.saved': 'Saved a key',
   'key.removed': 'Removed a key',
   'key.rotated': 'Rotated the server’s secret key',

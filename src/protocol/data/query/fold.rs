@@ -1,0 +1,46 @@
+//! Folds text for searching, so that case and accents make no difference.
+
+use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use crate::protocol::data::Fields;
+
+/// Returns text in lower case and without accents. Each control character becomes a space.
+///
+/// The store keeps folded text, and `templates/data` folds the same way.
+pub fn fold(text: &str) -> String {
+    let letters = text.nfkd().filter(|letter| !is_combining_mark(*letter));
+
+    let mut folded = String::with_capacity(text.len());
+    for letter in letters.flat_map(char::to_lowercase) {
+        // Unicode does not take these letters apart.
+        match letter {
+            'ß' => folded.push_str("ss"),
+            'æ' => folded.push_str("ae"),
+            'œ' => folded.push_str("oe"),
+            'ø' => folded.push('o'),
+            'ł' => folded.push('l'),
+            'đ' => folded.push('d'),
+            'ı' => folded.push('i'),
+            'ς' => folded.push('σ'),
+            control if control.is_control() => folded.push(' '),
+            other => folded.push(other),
+        }
+    }
+    folded
+}
+
+/// Returns all that a search looks at in a document, folded: each text, alone or in a list, on a
+/// line of its own.
+pub fn searchable_text(fields: &Fields) -> String {
+    let mut lines = Vec::new();
+    for field in fields.values() {
+        match field.value() {
+            Value::String(text) => lines.push(fold(&text)),
+            Value::Array(items) => lines.extend(items.iter().filter_map(Value::as_str).map(fold)),
+            _ => {}
+        }
+    }
+    lines.join("\n")
+}

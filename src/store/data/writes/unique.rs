@@ -1,0 +1,95 @@
+//! Enforces `unique`.
+//!
+//! There is no table of taken values to keep in step with data.json. The documents are stored
+//! first, and the index is then asked for others with the same values, under the channel's lock.
+
+use std::collections::HashMap;
+
+use crate::limits;
+use crate::protocol::data::{
+    CollectionPolicy, Condition, Document, DocumentError, DocumentScope, Filter, Lookup,
+};
+use crate::protocol::ids::DocumentId;
+use crate::store::CommitError;
+use crate::store::data::documents::collection_id;
+use crate::store::data::index::exact_key;
+use crate::store::data::selection::Selection;
+use crate::store::log::context::CommitContext;
+
+/// What two documents may not share: a key for each field of one `unique` list.
+type UniqueKey = Vec<Vec<u8>>;
+
+/// Returns a document's key for a `unique` list, or `None` if it lacks one of the values.
+pub fn unique_key(lookups: &[Lookup], document: &Document) -> Option<UniqueKey> {
+    lookups
+        .iter()
+        .map(|lookup| Some(exact_key(&lookup.value(document)?)))
+        .collect()
+}
+
+/// Returns whether a write gives a document a key that it did not have. Only such a write is
+/// checked, so documents that were alike before the rule came can still be edited.
+pub fn changes_unique_key(
+    policy: &CollectionPolicy,
+    before: Option<&Document>,
+    after: &Document,
+) -> bool {
+    policy.unique_lookups().iter().any(|lookups| {
+        let key = unique_key(lookups, after);
+        key.is_some() && key != before.and_then(|before| unique_key(lookups, before))
+    })
+}
+
+impl CommitContext<'_> {
+    /// Returns one of these stored documents that has another's key, with its refusal.
+    pub(super) async fn find_duplicate(
+        &mut self,
+        policy: &CollectionPolicy,
+        documents: &[&Document],
+    ) -> Result<Option<(DocumentId, DocumentError)>, CommitError> {
+        let selection = Selection {
+            collection_id: collection_id(self.id, &policy.name),
+            scope: DocumentScope::All,
+        };
+
+        for lookups in policy.unique_lookups() {
+            for chunk in documents.chunks(limits::DOCUMENT_PAGE) {
+                let mut holders = HashMap::<UniqueKey, u32>::new();
+                let count = |candidate: Document| {
+                    if let Some(key) = unique_key(&lookups, &candidate) {
+                        *holders.entry(key).or_default() += 1;
+                    }
+                };
+                selection
+                    .scan_candidates(&mut *self.db, &same_values(&lookups, chunk), count)
+                    .await?;
+
+                let is_shared = |key: UniqueKey| holders.get(&key).is_some_and(|count| *count > 1);
+                let is_duplicate =
+                    |document: &&&Document| unique_key(&lookups, document).is_some_and(is_shared);
+                if let Some(document) = chunk.iter().rfind(is_duplicate) {
+                    return Ok(Some((
+                        document.id.clone(),
+                        DocumentError::not_unique(&lookups, None),
+                    )));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Returns a filter for the documents that have, in each field, a value of one of `documents`.
+fn same_values(lookups: &[Lookup], documents: &[&Document]) -> Filter {
+    let conditions = lookups.iter().map(|lookup| {
+        let values = documents
+            .iter()
+            .filter_map(|document| lookup.value(document));
+        (lookup.clone(), Condition::OneOf(values.collect()))
+    });
+
+    Filter {
+        conditions: conditions.collect(),
+        words: Vec::new(),
+    }
+}
