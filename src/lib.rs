@@ -62,6 +62,8 @@ mod sandbox;
 #[cfg(feature = "server")]
 mod server;
 #[cfg(feature = "server")]
+mod sheets;
+#[cfg(feature = "server")]
 mod store;
 #[cfg(feature = "server")]
 mod token;

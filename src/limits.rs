@@ -291,6 +291,21 @@ pub const DOMAINS: usize = 10;
 /// What an event or a turn counts for against the storage quota, beside its text.
 pub const STORED_ROW_BYTES: i64 = 100;
 
+// Spreadsheets.
+
+/// The largest file of rows to import.
+pub const SHEET_BYTES: usize = 25 * MIB;
+/// The most that a workbook may unpack to, and the most text that its cells may hold.
+pub const SHEET_UNPACKED_BYTES: usize = 100 * MIB;
+pub const SHEET_ROWS: usize = 50_000;
+pub const SHEET_COLUMNS: usize = 1000;
+/// The most cells of one file that are not empty.
+pub const SHEET_CELLS: usize = 1_000_000;
+/// The most files that one process reads, or writes as workbooks, at a time.
+pub const CONCURRENT_SHEETS: usize = 2;
+/// The number of rows that the preview of an import shows.
+pub const SAMPLE_ROWS: usize = 5;
+
 // Apps' data, and signing in to apps.
 
 pub const COLLECTION_NAME_CHARS: usize = 64;

@@ -21,7 +21,10 @@ pub use self::document::{
 pub use self::event::{DataEvent, DataStreamEvent, DocumentChange, reader_mark};
 pub use self::exact::ExactJson;
 pub use self::file::{DownloadParams, FileInfo, UploadParams};
-pub use self::import::ImportRow;
+pub use self::import::{
+    ColumnChoice, ColumnType, DateOrder, DecimalMark, ImportColumn, ImportOptions, ImportReport,
+    ImportRow,
+};
 pub use self::overview::{
     ChangeKind, CollectionOverview, DataOverview, FieldOverview, Misfit, UndoableChange,
 };

@@ -3,7 +3,7 @@
 pub mod client;
 pub mod cookies;
 pub mod cors;
-pub mod csv;
+pub use crate::sheets::csv;
 pub mod error;
 pub mod extract;
 pub mod files;

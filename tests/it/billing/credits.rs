@@ -211,8 +211,8 @@ async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_
     assert_eq!(
         rows,
         [
-            r#""'+member@example.com","scripted","work",1,80,10,20,0,0.000396,0,0.000000"#,
-            r#""owner@example.com","'-2","work",1,80,10,20,0,0.000110,0,0.000000"#,
+            "\"\u{200b}+member@example.com\",\"scripted\",\"work\",1,80,10,20,0,0.000396,0,0.000000",
+            "\"owner@example.com\",\"\u{200b}-2\",\"work\",1,80,10,20,0,0.000110,0,0.000000",
             r#""owner@example.com","scripted","work",1,80,10,20,0,0.000396,0,0.000000"#,
         ]
     );

@@ -309,7 +309,10 @@ async fn the_trail_is_filtered_and_exported_as_csv_in_which_no_text_is_a_formula
             .await;
         response.unwrap().text().await.unwrap()
     };
-    assert_has(&export("actor=owner").await, r#","'=SUM(1,""2"")","#);
+    assert_has(
+        &export("actor=owner").await,
+        ",\"\u{200b}=SUM(1,\"\"2\"\")\",",
+    );
     assert_eq!(export("action=group").await.lines().count(), 61);
     assert_eq!(admin.audit("action=audit.exported").await.len(), 2);
 }
