@@ -168,7 +168,10 @@ impl Fixtures {
         let log = kiln.ask_with(&project, message).await;
         let runs = kiln.get("/runs").await;
         let visitor = owner.enter(log.preview()).await;
-        let document = visitor.create("tasks", json!({})).await;
+        let rules = json!({"tasks": {"fields": {"photo": "file"}}});
+        kiln.save(&project, "data.json", &rules.to_string()).await;
+        let photo = visitor.upload("a.png", "A photo").await;
+        let document = visitor.create("tasks", json!({"photo": photo})).await;
 
         let share_link = create(&owner, &format!("/projects/{project}/shares"), json!({})).await;
         let mirror_token =
@@ -198,6 +201,8 @@ impl Fixtures {
             ("{app}/{collection}", "preview/tasks"),
             ("{app}", "site"),
             ("{document}", &document),
+            ("{field}", "photo"),
+            ("{change}", "chg_1"),
             ("{path}", "index.html"),
             ("{number}", "1"),
             ("{chat}", "any"),

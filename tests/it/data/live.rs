@@ -75,7 +75,9 @@ async fn rules_hold_on_live_changes_and_a_stream_resumes() {
     kiln.owner()
         .delete(&format!("/projects/{project}/data/preview/open"))
         .await;
-    all_stream.until(|event| event["type"] == "reset").await;
+    all_stream
+        .until(|event| event["collection"] == "open")
+        .await;
     kiln.owner()
         .patch(
             &format!("/projects/{project}/audience"),
@@ -85,8 +87,9 @@ async fn rules_hold_on_live_changes_and_a_stream_resumes() {
 
     author.create("open", json!({"n": 5})).await;
     assert!(wall_stream.rest().await.is_empty());
-    let reset = json!({"type": "reset", "collection": "open", "seq": 7});
-    assert_eq!(all_stream.rest().await, [reset]);
+    let new_rules = json!({"type": "reset", "seq": 5});
+    let emptied = json!({"type": "reset", "collection": "open", "seq": 7});
+    assert_eq!(all_stream.rest().await, [new_rules, emptied]);
 }
 
 #[tokio::test]

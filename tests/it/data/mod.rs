@@ -7,5 +7,5 @@ mod limits;
 mod live;
 mod numbers;
 mod owner;
+mod rules;
 mod runs;
-mod site_rules;

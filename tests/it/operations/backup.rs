@@ -20,10 +20,16 @@ pub async fn create_varied_project(kiln: &Kiln) -> String {
     kiln.save(&project, "long.txt", &"compressible ".repeat(500))
         .await;
 
+    let rules = json!({"tasks": {"fields": {"n": "number", "text": "text", "scan": "file"}}});
+    kiln.save(&project, "data.json", &rules.to_string()).await;
+
     let site = kiln.site(&project, "kept").await;
     let visitor = kiln.owner().enter(&site).await;
+    let scan = visitor
+        .upload("scan.txt", "0123456789".repeat(150_000))
+        .await;
     visitor
-        .create("tasks", json!({"n": 1, "text": "é\u{0}"}))
+        .create("tasks", json!({"n": 1, "text": "é\u{0}", "scan": scan}))
         .await;
 
     project
@@ -52,6 +58,14 @@ pub async fn read_everything(kiln: &Kiln, project: &str) -> Value {
     let site_file = kiln.app(Method::GET, text(&all["/site"]["url"]), "/long.txt");
     let (_, compressed) = read(site_file.header("accept-encoding", "gzip")).await;
     all["site file"] = compressed.into();
+
+    let task = text(&all["/data/site/tasks?order=n"]["items"][0]["id"]);
+    let scan = kiln.api(
+        Method::GET,
+        &format!("/projects/{project}/data/site/tasks/{task}/scan"),
+    );
+    assert!(read(scan).await.1 == "0123456789".repeat(150_000));
+
     all["export"] = hex::encode(kiln.export(project, "").await).into();
     all
 }

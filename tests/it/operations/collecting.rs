@@ -79,3 +79,52 @@ async fn collecting_on_postgres() {
     let postgres = Postgres::start();
     check_collecting(&postgres.settings()).await;
 }
+
+#[tokio::test]
+async fn an_apps_file_is_collected_only_when_nothing_refers_to_it() {
+    let kiln = Kiln::without_browser("[storage]\ncollect_seconds = 1", []).await;
+    let rule = json!({"fields": {"scan": "file?"}});
+    let (project, app) = kiln
+        .project_with_rules(json!({"live": rule, "emptied": rule}))
+        .await;
+    let data = format!("/projects/{project}/data/preview");
+    let visitor = kiln.owner().enter(&app).await;
+    let attach = async |collection, content: &'static str| {
+        let scan = visitor.upload("scan.txt", content).await;
+        (
+            visitor.create(collection, json!({"scan": scan})).await,
+            scan,
+        )
+    };
+
+    let (first, shared) = attach("live", "In two documents").await;
+    let second = visitor.create("live", json!({"scan": shared})).await;
+    let (emptied, _) = attach("emptied", "Can be brought back").await;
+    let (replaced, _) = attach("live", "Replaced").await;
+    let waiting = visitor.upload("scan.txt", "Not attached yet").await;
+    assert!(is_stored(&kiln.home, "Replaced"));
+
+    visitor.status(&format!("DELETE live/{first}")).await;
+    kiln.owner().delete(&format!("{data}/emptied")).await;
+    visitor
+        .send(&format!("PATCH live/{replaced}"), json!({"scan": null}))
+        .await;
+    until("it is collected", || {
+        kiln.home.log().contains("collected unused files") && !is_stored(&kiln.home, "Replaced")
+    })
+    .await;
+
+    let change = kiln.get(&data).await["undoable"][0]["id"].clone();
+    let undo = format!("{data}/emptied/changes/{}/undo", text(&change));
+    kiln.owner().post(&undo, json!({})).await;
+    let late = visitor.create("live", json!({"scan": waiting})).await;
+
+    for (path, content) in [
+        (format!("live/{second}"), "In two documents"),
+        (format!("emptied/{emptied}"), "Can be brought back"),
+        (format!("live/{late}"), "Not attached yet"),
+    ] {
+        let request = visitor.request(Method::GET, &format!("/_data/{path}/scan"));
+        assert_eq!(read(request).await.1, content);
+    }
+}

@@ -126,6 +126,29 @@ impl Visitor {
         text(&document["id"]).to_owned()
     }
 
+    /// Sends a file to `/_files`.
+    pub async fn try_upload(&self, name: &str, bytes: impl Into<reqwest::Body>) -> (u16, Value) {
+        let request = self
+            .request(Method::POST, "/_files")
+            .header("origin", &self.app);
+        send_json(request.query(&[("name", name)]).body(bytes)).await
+    }
+
+    /// Uploads a file, and returns its id.
+    pub async fn upload(&self, name: &str, bytes: impl Into<reqwest::Body>) -> String {
+        let (status, file) = self.try_upload(name, bytes).await;
+        assert_eq!(status, 201, "{file}");
+        text(&file["id"]).to_owned()
+    }
+
+    /// Returns the groups of a summary. `query` is its query string.
+    pub async fn summary(&self, collection: &str, query: &[(&str, &str)]) -> Value {
+        let request = self.request(Method::GET, &format!("/_data/{collection}/_summary"));
+        let (status, mut summary) = send_json(request.query(query)).await;
+        assert_eq!(status, 200, "{summary}");
+        summary["items"].take()
+    }
+
     /// Fetches every page of a collection, and returns one field of each document.
     pub async fn list(&self, collection: &str, query: &[(&str, &str)], field: &str) -> Value {
         let mut all = Vec::new();

@@ -66,12 +66,16 @@ impl Rule {
             sentences.push(self.describe_writing(&self.delete, "delete"));
         }
 
-        for field in self.protected_fields() {
-            sentences.push(match self.fields.get(field) {
-                Some(rule) if rule.write == Who::NOBODY => format!("nobody can set {field}"),
-                Some(rule) => format!("only {} can set {field}", people(&rule.write)),
-                None => format!("nobody can change {field} afterwards"),
-            });
+        for (field, rule) in &self.fields {
+            let only = if rule.write == Who::NOBODY {
+                ""
+            } else {
+                "only "
+            };
+            sentences.push(format!("{only}{} can set {field}", people(&rule.write)));
+        }
+        for field in &self.fixed {
+            sentences.push(format!("nobody can change {field} afterwards"));
         }
 
         sentences.iter().map(|text| to_sentence(text)).collect()

@@ -42,6 +42,9 @@ pub struct Rule {
     pub delete: Who,
     /// The fields that have a `write` rule.
     pub fields: BTreeMap<String, FieldRule>,
+    /// The fields that are set at creation only, because a `field:` word names them and they have
+    /// no `write` rule.
+    pub fixed: BTreeSet<String>,
 }
 
 /// Who may write one field.
@@ -65,6 +68,8 @@ struct StoredRule {
     delete: Option<Who>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     fields: BTreeMap<String, FieldRule>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    fixed: BTreeSet<String>,
 }
 
 impl Rules {
@@ -109,9 +114,7 @@ impl Rule {
 
     /// Returns the fields that not every writer may change.
     pub fn protected_fields(&self) -> BTreeSet<&String> {
-        let mut fields = self.naming_fields();
-        fields.extend(self.fields.keys());
-        fields
+        self.fields.keys().chain(&self.fixed).collect()
     }
 
     /// Returns who may give a field its first value, of those who may create documents.
@@ -124,8 +127,7 @@ impl Rule {
 
     /// Returns who may change a field, of those who may update the document.
     pub fn who_changes(&self, field: &str) -> Who {
-        let gives_rights = self.parts().flat_map(Who::fields).any(|name| name == field);
-        if gives_rights && !self.fields.contains_key(field) {
+        if self.fixed.contains(field) {
             return Who::NOBODY;
         }
         self.who_sets(field)
@@ -160,6 +162,11 @@ impl Rule {
             update: rename(&self.update),
             delete: rename(&self.delete),
             fields,
+            fixed: self
+                .fixed
+                .iter()
+                .map(|name| names.current(name).to_owned())
+                .collect(),
         }
     }
 
@@ -179,6 +186,7 @@ impl From<StoredRule> for Rule {
             delete: stored.delete.unwrap_or_else(|| stored.write.clone()),
             update: stored.write,
             fields: stored.fields,
+            fixed: stored.fixed,
         }
     }
 }
@@ -191,6 +199,7 @@ impl From<Rule> for StoredRule {
             delete: Some(rule.delete).filter(|who| *who != rule.update),
             write: rule.update,
             fields: rule.fields,
+            fixed: rule.fixed,
         }
     }
 }

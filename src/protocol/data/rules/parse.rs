@@ -1,6 +1,6 @@
 //! Reads data.json. Any mistake is an error, so that a typo never falls back to a default.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -90,7 +90,7 @@ fn parse_collection(json: &RawValue) -> Result<(Rule, Schema), String> {
         create: written.create.unwrap_or_else(|| write.clone()),
         update: written.update.unwrap_or_else(|| write.clone()),
         delete: written.delete.unwrap_or(write),
-        fields: BTreeMap::new(),
+        ..Rule::default()
     };
     let mut schema = Schema {
         fields: None,
@@ -115,6 +115,19 @@ fn parse_collection(json: &RawValue) -> Result<(Rule, Schema), String> {
 
     check_earlier_names(&schema)?;
     check_references(&rule, &schema)?;
+
+    let has_write_rule = |name: &String| {
+        let mut protected = schema
+            .declared()
+            .filter(|(current, _)| rule.fields.contains_key(*current));
+        protected.any(|(current, spec)| current == name || spec.was.contains(name))
+    };
+    rule.fixed = rule
+        .naming_fields()
+        .into_iter()
+        .filter(|name| !has_write_rule(name))
+        .cloned()
+        .collect();
     Ok((rule, schema))
 }
 

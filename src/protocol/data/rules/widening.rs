@@ -148,9 +148,16 @@ impl Circumstances {
             update: choose(&in_force.update, &older.update),
             delete: choose(&in_force.delete, &older.delete),
             fields: in_force.fields.clone(),
+            fixed: &in_force.fixed | &older.fixed,
+        };
+
+        // A field's rule binds creating too, where any guest can become a creator.
+        let creating = Self {
+            has_guest_documents: self.has_guest_documents || self.has_guests,
+            ..self.clone()
         };
         for (name, field) in &older.fields {
-            if self.includes(&in_force.who_changes(name), &field.write) {
+            if creating.includes(&in_force.who_changes(name), &field.write) {
                 rule.fields.insert(name.clone(), field.clone());
             }
         }

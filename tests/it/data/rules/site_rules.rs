@@ -76,8 +76,10 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
         "anyone who may open the site could read the 1 document in posts",
     );
 
-    let opened =
-        json!({"collection": "posts", "documents": 1, "operation": "change", "to": "anyone"});
+    let opened = json!({
+        "collection": "posts", "documents": 1, "operation": "change", "field": null, "to": "anyone",
+        "message": "anyone who may open the site could change and delete the 1 document in posts",
+    });
     assert_eq!(refused["error"]["details"]["openings"][1], opened);
     let unconfirmed = kiln.cli(&format!("projects publish {project}")).await;
     assert_has(&unconfirmed.stderr, "--confirm-access");
