@@ -31,10 +31,13 @@ pub enum Record {
     Outcome(Outcome),
     /// The web pages that the message names, as the model is given them.
     Pages { pages: Vec<String> },
+    /// The fields and counts of the app's stored documents when the run began. They are kept, since
+    /// a prompt that changed with them could not be cached.
+    StoredData { text: String },
     /// The checks found something to fix.
     Report {
         text: String,
-        /// Whether they found only type errors, so that this draft can be shown.
+        /// Whether they found only warnings, so that this draft can be shown.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         usable: bool,
     },
@@ -203,6 +206,7 @@ impl<'a> Exchange<'a> {
             Record::Message { .. }
             | Record::Reply(_)
             | Record::Pages { .. }
+            | Record::StoredData { .. }
             | Record::Published => {}
         }
     }

@@ -10,8 +10,8 @@ mod site;
 
 pub use self::access::{DataPermissions, ParsedPolicy, owner_permissions, policy_in_force};
 pub use self::data::{
-    DataError, DataStorage, OpenCollection, StoredFile, ThrowawayData, ThrowawayDataSets,
-    ThrowawayError, copy_documents,
+    DataError, DataStorage, FieldProfile, OpenCollection, SeedFault, StoredFile, ThrowawayData,
+    ThrowawayDataSets, ThrowawayError, copy_documents,
 };
 pub use self::entry::{Entry, admit, audience, takes_guests, takes_registrations};
 pub use self::site::{SiteMove, plan_publication, policy_after_rollback};

@@ -6,6 +6,7 @@ mod encoding;
 mod measure;
 mod merge;
 mod secrets;
+mod seeds;
 mod tree;
 
 use std::borrow::Cow;

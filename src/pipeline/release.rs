@@ -65,6 +65,9 @@ impl Pipeline<'_> {
             EventBody::progress("The preview is ready").into(),
         ];
 
+        // Nothing can follow the commit that ends the run. A run that resumes seeds nothing twice.
+        draft.seed_preview(&build.step).await?;
+
         effects.extend(self.record_changed_rules(draft).await?);
         effects.push(self.store_build(build, version).await?);
         effects.push(Effect::End(StatusChange::with_reason(

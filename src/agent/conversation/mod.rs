@@ -3,6 +3,7 @@
 mod budget;
 mod files;
 pub mod history;
+mod stored_data;
 mod verify;
 
 use self::history::History;
@@ -28,7 +29,7 @@ pub struct Conversation<'a> {
     pub sees_images: bool,
     /// How much of one tool's result the model that was asked last can take.
     pub max_result_chars: usize,
-    /// The build of the latest draft that had only type errors.
+    /// The build of the latest draft that had only warnings.
     usable_build: Option<CheckedBuild>,
 }
 

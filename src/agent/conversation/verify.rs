@@ -5,8 +5,9 @@ use super::Conversation;
 use crate::agent::RunError;
 use crate::agent::turn::{Record, turn_step};
 use crate::pipeline::{CheckMode, CheckedBuild};
+use crate::protocol::data::DATA_MISFIT;
 use crate::protocol::log::{EventBody, StatusChange};
-use crate::protocol::runs::{Problem, Severity};
+use crate::protocol::runs::{Problem, Report, Severity};
 
 /// What came of checking a finished draft.
 #[derive(PartialEq)]
@@ -29,7 +30,7 @@ impl Conversation<'_> {
             .check(&mut self.draft, CheckMode::AutoFix, turn, Some(&step))
             .await?;
         let (text, usable) = match checked {
-            Ok(build) if !build.report.problems.iter().any(Problem::needs_repair) => {
+            Ok(build) if !self.needs_model(&build.report) => {
                 self.pipeline
                     .preview_as_new_version(&self.draft, build)
                     .await?;
@@ -54,11 +55,23 @@ impl Conversation<'_> {
         Ok(Verification::NeedsRepair)
     }
 
-    /// Previews the latest draft that had only type errors, or fails with `failure` if there is
+    /// Returns whether a report has something for the model to fix. Documents that do not fit may
+    /// be what the user wants, so the model is told of them only once.
+    fn needs_model(&self, report: &Report) -> bool {
+        let exchanges = self.exchanges();
+        let mut earlier_reports = exchanges.iter().filter_map(|exchange| exchange.report);
+        let was_told = earlier_reports.any(|text| Report::text_has(text, DATA_MISFIT));
+
+        let is_news = |problem: &Problem| problem.code == DATA_MISFIT && !was_told;
+        let mut problems = report.problems.iter();
+        problems.any(|problem| problem.needs_repair() || is_news(problem))
+    }
+
+    /// Previews the latest draft that had only warnings, or fails with `failure` if there is
     /// none.
     ///
-    /// A run whose draft built and loaded should not fail over its type errors, nor over whatever
-    /// came of trying to fix them.
+    /// A run whose draft built and loaded should not fail over type errors or documents that do not
+    /// fit, nor over whatever came of trying to fix them.
     pub async fn preview_usable_draft_or_fail(
         &mut self,
         failure: StatusChange,
@@ -76,7 +89,11 @@ impl Conversation<'_> {
             return Err(RunError::Failed(failure));
         };
 
-        let message = "Type errors remain, but the app builds, so it is shown.";
+        let message = if build.report.problems.iter().any(Problem::needs_repair) {
+            "Type errors remain, but the app builds, so it is shown."
+        } else {
+            "The app is shown, though some stored documents do not fit it."
+        };
         let mut notice = Problem::new(Severity::Warning, "shown_with_warnings", message);
         if undoes_changes {
             notice = notice.with_repair("The attempt to fix them failed, and was undone.");

@@ -9,13 +9,18 @@ use crate::protocol::projects::ProjectPath;
 use crate::protocol::text::clip;
 
 const ROLE: &str = include_str!("../../../prompts/outside.md");
+const LATE_TYPES: &str = "A data client and its types are brought up to date only when you have \
+                          finished. Until then, `tsc` may not know what you added.\n\n";
 const HISTORY_BYTES: usize = 12_000;
 
 /// Returns the prompt. Each start is a new conversation for the agent, so it is told everything.
 pub async fn compose(conversation: &Conversation<'_>) -> Result<String, RunError> {
     let stack = instructions::stack(conversation.draft.template);
-    let data_skill = skills::data_skill(conversation).await?;
+    let data_skill = skills::data_skill(conversation, usize::MAX).await?;
     let mut text = format!("{ROLE}\n{stack}\n{data_skill}");
+    if !data_skill.is_empty() && conversation.draft.template.has_packages() {
+        text.push_str(LATE_TYPES);
+    }
 
     let locked = &conversation.draft.project.locked;
     if !locked.is_empty() {

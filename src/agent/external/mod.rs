@@ -35,6 +35,7 @@ pub async fn converse(
         model,
     };
     conversation.load_history().await?;
+    conversation.record_stored_data().await?;
 
     loop {
         let exchanges = conversation.exchanges();

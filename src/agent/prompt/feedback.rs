@@ -8,6 +8,7 @@ use crate::agent::tools::{Action, screenshot};
 use crate::agent::turn::{self, Call, Exchange, Outcome, Verdict};
 use crate::llm::{Block, Image};
 use crate::protocol::models::FinishReason;
+use crate::protocol::runs::Report;
 use crate::protocol::text::single_line;
 
 const REPLY_WAS_CUT: &str = "Your reply was cut off by the output limit. Finished files were \
@@ -22,6 +23,7 @@ const BAD_CALL: &str = "Your last tool call was too long or not valid, and was d
                         with edits.";
 const REPAIR: &str = include_str!("../../../prompts/repair.md");
 const REPAIR_TYPES: &str = include_str!("../../../prompts/repair-types.md");
+const REPAIR_DATA: &str = include_str!("../../../prompts/repair-data.md");
 const LAST_REPAIR: &str = include_str!("../../../prompts/repair-last.md");
 
 impl Composer<'_> {
@@ -128,7 +130,13 @@ impl Composer<'_> {
         if let Some(report) = last.report {
             let max_repairs = self.conversation.context.config.checks.repairs as usize;
             let is_last_attempt = turn::count_reports(exchanges) >= max_repairs;
-            let instructions = if last.usable { REPAIR_TYPES } else { REPAIR };
+            let instructions = if !last.usable {
+                REPAIR
+            } else if Report::text_has(report, "type_error") {
+                REPAIR_TYPES
+            } else {
+                REPAIR_DATA
+            };
             let warning = if is_last_attempt { LAST_REPAIR } else { "" };
             texts.push(format!("{instructions}{warning}\n{report}"));
         }

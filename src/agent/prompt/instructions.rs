@@ -17,7 +17,12 @@ const MAX_AGENTS_BYTES: usize = 16 * 1024;
 /// Expands to the text of a file in `prompts/`.
 macro_rules! prompt_file {
     ($name:literal) => {
-        include_str!(concat!("../../../prompts/", $name, ".md"))
+        include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/prompts/",
+            $name,
+            ".md"
+        ))
     };
 }
 

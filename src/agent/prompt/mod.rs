@@ -319,7 +319,11 @@ impl Composer<'_> {
             );
         }
         if !self.is_small_model {
-            text.push_str(&skills::choose(conversation, room / 8).await?);
+            // Unless the request names pages, their share of the room is spare.
+            let mut records = conversation.turns.iter().map(|turn| &turn.record);
+            let has_pages = records.any(|record| matches!(record, Record::Pages { .. }));
+            let skills_room = if has_pages { room / 8 } else { room / 4 };
+            text.push_str(&skills::choose(conversation, skills_room).await?);
         }
 
         for turn in &conversation.turns {

@@ -120,6 +120,7 @@ async fn converse(
     if let ReplySource::Model(_) = source {
         conversation.load_history().await?;
         named_pages::fetch(conversation).await?;
+        conversation.record_stored_data().await?;
     }
 
     loop {

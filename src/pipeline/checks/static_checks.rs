@@ -4,7 +4,7 @@ use super::{CheckMode, Round};
 use crate::pipeline::PipelineError;
 use crate::protocol::log::{EventBody, FileState};
 use crate::protocol::projects::ProjectPath;
-use crate::protocol::runs::{Problem, Severity, Stage};
+use crate::protocol::runs::{Operation, Problem, Severity, Stage};
 use crate::protocol::text::to_sentence;
 use crate::toolchain::{BuildError, Inspection, PACKAGE_JSON};
 
@@ -17,7 +17,9 @@ impl Round<'_, '_> {
         &mut self,
         step: &str,
     ) -> Result<Inspection, PipelineError> {
-        if self.mode == CheckMode::AutoFix {
+        // These drafts become versions after their checks. Any other is one already.
+        let is_kept_draft = self.context.run.input.operation() == Operation::ShowDraft;
+        if self.mode == CheckMode::AutoFix || is_kept_draft {
             self.draft.update_data_client(step).await?;
         }
 

@@ -1,4 +1,4 @@
-//! Keeps a draft's copy of the data client up to date.
+//! Keeps a draft's copy of the data client, and its generated types, up to date.
 
 use super::Draft;
 use crate::files::FilesError;
@@ -6,7 +6,7 @@ use crate::pipeline::PipelineError;
 use crate::protocol::log::{EventBody, FileState};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
-use crate::toolchain::data_client::{self, ClientCopy};
+use crate::toolchain::data_client::{self, ClientCopy, TYPES_FILE};
 
 impl Draft<'_> {
     /// Returns which data client the run started with. One that is locked cannot be replaced.
@@ -23,7 +23,8 @@ impl Draft<'_> {
         Ok(copy)
     }
 
-    /// Replaces an earlier client once an agent works on the app's data.
+    /// Replaces an earlier client once an agent works on the app's data, and makes the client's
+    /// types follow data.json.
     pub(in crate::pipeline) async fn update_data_client(
         &mut self,
         step: &str,
@@ -37,6 +38,13 @@ impl Draft<'_> {
             let notice = Problem::new(Severity::Info, "old_data_client", message);
             self.context
                 .log_problem(step, notice.with_repair("It was updated."));
+        }
+
+        let types = data_client::outdated_types(self.context.files, &self.tree).await?;
+        if let Some(text) = types
+            && !self.is_locked(&ProjectPath::from_static(TYPES_FILE))
+        {
+            self.write_generated(TYPES_FILE, text, step).await?;
         }
 
         Ok(())

@@ -1,5 +1,6 @@
 //! The files that a run is changing, and how they are checkpointed and resumed.
 
+mod data;
 mod data_client;
 mod edit;
 mod packages;

@@ -8,6 +8,7 @@ use crate::pipeline::{Draft, PipelineError};
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::{FileChange, ProjectPath};
 use crate::protocol::runs::{Problem, Severity};
+use crate::toolchain::data_client::TYPES_FILE;
 
 const DELETED_BY_HAND: &str =
     "This change removes a file that the kept draft has changed. The draft keeps it.";
@@ -63,8 +64,8 @@ async fn merge_change(
         return Ok(None);
     }
 
-    // The lock file follows package.json at the next install, so either side's will do.
-    if draft.template.protects(path) {
+    // The lock file follows package.json, and the types follow data.json, so either side's will do.
+    if draft.template.protects(path) || path.as_str() == TYPES_FILE {
         return Ok(None);
     }
     let Some(after) = after else {

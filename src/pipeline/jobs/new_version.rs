@@ -61,6 +61,7 @@ impl<'a> NewVersion<'a> {
     ) -> Result<(), PipelineError> {
         let draft = &mut self.draft;
         let context = draft.context;
+        draft.update_data_client(SAVE_STEP).await?;
         let tree = context.files.save_tree(&draft.tree).await?;
 
         if let Some(template) = template

@@ -183,6 +183,13 @@ impl fmt::Display for Problem {
 }
 
 impl Report {
+    /// Returns whether a text from [`Self::text`] describes a problem with this code.
+    pub fn text_has(text: &str, code: &str) -> bool {
+        let ending = format!(" ({code})");
+        let mut lines = text.lines();
+        lines.any(|line| line.starts_with("Check: ") && line.ends_with(&ending))
+    }
+
     /// Describes the problems for the model, and for a failed run's `error`. It leaves out those
     /// that the run did not cause, and checks that could not be made.
     pub fn text(&self) -> String {

@@ -7,19 +7,31 @@ use axum::body::Body;
 use axum::http::Method;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
+use serde::Serialize;
 
 use super::app::HostedApp;
 use super::headers::require_same_origin;
 use super::{changes, files};
 use crate::apps::OpenCollection;
 use crate::limits;
-use crate::protocol::data::{BatchResult, Collection, WriteKind};
+use crate::protocol::api::Page;
+use crate::protocol::data::{BatchResult, Collection, Document, WriteKind};
 use crate::protocol::ids::DocumentId;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{accepts, parse_query, read_body};
 
 /// What stands in a path in place of a document's id, to ask for a summary.
 const SUMMARY: &str = "_summary";
+
+/// One page of a list, as an app gets it.
+#[derive(Serialize)]
+struct Listing {
+    #[serde(flatten)]
+    page: Page<Document>,
+    /// The fields that compare as moments. A client needs them to put a change in its place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    dates: Vec<String>,
+}
 
 /// Answers a request to the data API. `path` is empty, or a collection's name and what follows it.
 pub async fn respond(
@@ -54,7 +66,8 @@ pub async fn respond(
             let page = collection
                 .list_documents(parse_query(&request.uri)?)
                 .await?;
-            Ok(Json(page).into_response())
+            let dates = collection.policy.date_names();
+            Ok(Json(Listing { page, dates }).into_response())
         }
         (None, _) if request.method == Method::POST => {
             allow_write(&*app, &collection, WriteKind::Create).await?;

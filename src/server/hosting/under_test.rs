@@ -28,6 +28,7 @@ use super::path::{self, SignInRoute};
 use super::{headers, router};
 use crate::apps::{
     DataPermissions, ParsedPolicy, ThrowawayData, ThrowawayDataSets, ThrowawayError,
+    owner_permissions,
 };
 use crate::bus::Bus;
 use crate::config::Config;
@@ -131,9 +132,16 @@ impl Check {
         }
     }
 
-    async fn data(&self) -> Result<&Arc<ThrowawayData>, ThrowawayError> {
+    async fn data(&self) -> Result<&Arc<ThrowawayData>, ApiError> {
+        let Self { server, site, .. } = self;
         let create = || async {
-            let data = self.server.data_sets.create(&self.site.data_folder).await?;
+            let data = server.data_sets.create(&site.data_folder).await?;
+
+            // The static check has reported any seed that is refused here.
+            if let Ok(rules) = site.rules.clone() {
+                let owner = owner_permissions(data.storage.clone(), &data.set, rules, None).await?;
+                owner.store_seeds(&server.files, &site.source).await?;
+            }
             Ok(Arc::new(data))
         };
         self.data.get_or_try_init(create).await

@@ -39,7 +39,7 @@ pub struct BuildSettings {
 #[derive(Default)]
 pub struct BuiltSite {
     pub files: Tree,
-    /// The files that it was built from, where the browser check finds its data.json.
+    /// The files that it was built from, where the browser check finds its data.json and seeds.
     pub source: Tree,
     /// Its source maps, which are for the browser check alone. They are never stored or published.
     pub source_maps: Vec<(ProjectPath, Bytes)>,
@@ -52,6 +52,21 @@ pub struct BuiltSite {
 impl Toolchain {
     /// Builds a project. The inner error says why the project does not build.
     pub async fn build(
+        &self,
+        target: BuildTarget<'_>,
+        tree: &Tree,
+        output: OutputSink<'_>,
+    ) -> Result<Result<BuiltSite, Vec<Problem>>, BuildError> {
+        let built = self
+            .build_from(target, &tree.without_seeds(), output)
+            .await?;
+        Ok(built.map(|site| BuiltSite {
+            source: tree.clone(),
+            ..site
+        }))
+    }
+
+    async fn build_from(
         &self,
         target: BuildTarget<'_>,
         tree: &Tree,

@@ -49,7 +49,6 @@ impl Toolchain {
 
         let site = BuiltSite {
             files,
-            source: source.clone(),
             source_maps: maps,
             ..BuiltSite::default()
         };

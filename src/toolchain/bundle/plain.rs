@@ -24,7 +24,6 @@ impl Toolchain {
         }
         Ok(BuiltSite {
             files,
-            source: source.clone(),
             ..BuiltSite::default()
         })
     }

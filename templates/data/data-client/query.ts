@@ -15,20 +15,16 @@ export function evaluator({ where, search, order }: Query<Untyped>, dates: strin
   const descending = !order || order.startsWith('-')
   const orderedBy = order ? order.replace(/^-/, '') : 'id'
 
-  function sortKey(name: string, value: unknown): unknown {
-    return dates.includes(name) ? toMoment(value) : value
+  function sortKey(doc: AnyDoc): unknown {
+    const value = valueOf(doc, orderedBy)
+    return dates.includes(orderedBy) ? toMoment(value) : value
   }
 
   function passes(doc: AnyDoc, name: string, test: unknown): boolean {
-    const value = valueOf(doc, name)
     const operators = typeof test === 'object' && test !== null ? test : { eq: test }
-    return Object.entries(operators).every(([operator, operand]) => {
-      if (operator === 'contains') return contains(value, operand)
-
-      const key = sortKey(name, value)
-      if (operator === 'in') return operand.some((item: unknown) => sortKey(name, item) === key)
-      return holds(key, operator, sortKey(name, operand))
-    })
+    return Object.entries(operators).every(([operator, operand]) =>
+      meets(valueOf(doc, name), operator, [operand].flat(), dates.includes(name)),
+    )
   }
 
   return {
@@ -37,8 +33,8 @@ export function evaluator({ where, search, order }: Query<Untyped>, dates: strin
       hasWords(doc, words),
 
     compare(a, b) {
-      const first = sortKey(orderedBy, valueOf(a, orderedBy))
-      const second = sortKey(orderedBy, valueOf(b, orderedBy))
+      const first = sortKey(a)
+      const second = sortKey(b)
       // Documents without the field come last, in either direction.
       if ((first === null) !== (second === null)) return first === null ? 1 : -1
 
@@ -53,12 +49,20 @@ function valueOf(doc: AnyDoc, name: string): unknown {
   return Object.hasOwn(doc, name) ? doc[name] : null
 }
 
-function holds(value: unknown, operator: string, operand: unknown): boolean {
-  if (operator === 'eq') return value === operand
-  if (operator === 'ne') return value !== operand
-  if (typeof value !== typeof operand || value === null) return false
+/** `operands` has one value, except for `in` and `nin`. */
+function meets(value: unknown, operator: string, operands: unknown[], isDate: boolean): boolean {
+  if (operator === 'contains') return contains(value, operands[0])
 
-  const order = compareValues(value, operand)
+  // Against anything but dates, a date compares as text, so `{ lt: '2028' }` means what it says.
+  if (isDate && operands.every((operand) => operand === null || toMoment(operand) !== null)) {
+    return meets(toMoment(value), operator, operands.map(toMoment), false)
+  }
+
+  if (operator === 'eq' || operator === 'in') return operands.includes(value)
+  if (operator === 'ne' || operator === 'nin') return !operands.includes(value)
+  if (typeof value !== typeof operands[0]) return false
+
+  const order = compareValues(value, operands[0])
   if (order === 0) return operator === 'lte' || operator === 'gte'
   return operator.startsWith(order < 0 ? 'lt' : 'gt')
 }
@@ -92,9 +96,10 @@ const PLAIN_LETTERS: Record<string, string> = {
   ς: 'σ',
 }
 
-/** Drops a text's case and accents. */
+/** Drops a text's case and accents. Each control character becomes a space. */
 function fold(text: string): string {
-  const lower = text.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase()
+  const letters = text.normalize('NFKD').replace(/\p{M}/gu, '')
+  const lower = letters.replace(/\p{Cc}/gu, ' ').toLowerCase()
   return lower.replace(/[ßøæœłđıς]/g, (letter) => PLAIN_LETTERS[letter] ?? letter)
 }
 

@@ -95,6 +95,7 @@ interface Operators<V> {
   gt?: V
   gte?: V
   in?: (V | null)[]
+  nin?: (V | null)[]
   /** A part of a text, whatever its case and accents, or one item of a list. */
   contains?: string | number | boolean
 }

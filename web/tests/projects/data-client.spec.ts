@@ -108,7 +108,14 @@ test('a watcher filters and orders changes as the server does, and asks for no n
   const tests = [
     ...[null, true, 2, '2', '2027-01-31'],
     ...[{ ne: null }, { ne: 2 }, { in: [null, 'a', 10] }, { gt: 0, lte: 10 }, { lt: 2 }],
-    ...[{ gte: 'a' }, { gt: 'Ａ' }, { lt: 'Z' }],
+    ...[
+      { gte: 'a' },
+      { gt: 'Ａ' },
+      { lt: 'Z' },
+      { nin: [null, 2] },
+      { contains: 'A' },
+      { contains: 2 },
+    ],
   ]
 
   await expectPatchedAsListed(page, reads, values, [
@@ -119,4 +126,87 @@ test('a watcher filters and orders changes as the server does, and asks for no n
     { order: 'constructor', where: { toString: null } },
     ...tests.map((value) => ({ where: { value }, order: 'value' })),
   ])
+})
+
+test('a watcher compares dates as moments, as the server does', async ({ kiln, page }) => {
+  const reads = await openApp(kiln, page, { rows: { fields: { value: 'date?' } } })
+  const values = [
+    ...[null, '2027-01-31', '2027-01-31T00:00:00.000Z', '2027-01-31T01:30+01:30'],
+    ...['2027-01-30T23:00-05:00', '2027-01-31T02:00', '2027-01-31T02:00:00.1239', '2028-02-29'],
+  ]
+  const tests = [
+    ...['2027-01-31', { ne: '2027-01-31' }, { in: [null, '2027-01-31T04:00Z'] }],
+    ...[{ gt: '2027-01-31T02:00' }, { lte: '2027-01-31T02:00:00.123Z' }],
+    ...[{ lt: '2028' }, { in: ['2027-01-31', 'never'] }, { contains: '01-30' }],
+  ]
+
+  await expectPatchedAsListed(page, reads, values, [
+    { order: 'value' },
+    { order: '-value' },
+    ...tests.map((value) => ({ where: { value } })),
+  ])
+})
+
+test('a watcher searches changes as the server does', async ({ kiln, page }) => {
+  const reads = await openApp(kiln, page, { rows: 'anyone' })
+  const values = [
+    ...['Buy MILK', 'Crème brûlée', 'Straße', 'ØRESUND', 'Łódź', 'İzmir', 'ΟΔΟΣ', 'ﬁn', 'a\nb'],
+    ...['a doc', 7, ['Oat milk', 'Bread'], { inner: 'milk' }, [['milk']]],
+  ]
+  const searches = ['milk', 'bread  MILK', 'brulee', 'STRASSE', 'ores', 'lodz', 'izm', 'δοσ', 'fi']
+
+  await expectPatchedAsListed(page, reads, values, [
+    ...[...searches, 'doc', ' '].map((search) => ({ search })),
+    { where: { value: { contains: 'a b' } } },
+    { where: { value: { contains: 'Bread' } }, search: 'oat' },
+  ])
+})
+
+test('files, batches and summaries work through the client, and a refusal names its field', async ({
+  kiln,
+  page,
+}) => {
+  kiln.expectedErrors.push(/400.*\/_data\//)
+  const fields = { room: 'text', seats: 'number', plan: 'file?' }
+  await openApp(kiln, page, { rows: { fields } })
+
+  const outcome = await page.evaluate(async () => {
+    const { batch, collection, upload } = window.client
+    const rows = collection('rows')
+    const create = (fields: object) => ({ op: 'create', collection: 'rows', fields }) as const
+    window.watched = []
+    rows.watchSummary({ groupBy: 'room', sum: 'seats' }, (groups) => (window.watched[0] = groups))
+
+    const plan = await upload(new File(['Four walls'], 'plan.txt'))
+    const [first, second] = await batch([
+      create({ room: 'A', seats: 2, plan: plan.id }),
+      create({ room: 'B', seats: 3 }),
+      create({ room: 'B', seats: 5 }),
+    ])
+    await batch([{ op: 'update', collection: 'rows', id: second!.id, fields: { seats: 4 } }])
+    const refusal = await batch([
+      { op: 'delete', collection: 'rows', id: first!.id },
+      create({ room: 'C', seats: 'many' }),
+    ]).catch(({ status, field, details }) => ({ status, field, index: details.index }))
+
+    return {
+      refusal,
+      name: first!._files?.plan?.name,
+      text: await (await fetch(rows.fileUrl(first!, 'plan')!)).text(),
+      noFile: rows.fileUrl(second!, 'plan'),
+    }
+  })
+
+  expect(outcome).toEqual({
+    refusal: { status: 400, field: 'seats', index: 1 },
+    name: 'plan.txt',
+    text: 'Four walls',
+    noFile: undefined,
+  })
+  await expect
+    .poll(() => page.evaluate(() => window.watched[0]))
+    .toEqual([
+      { group: 'A', count: 1, sum: 2, avg: null },
+      { group: 'B', count: 2, sum: 9, avg: null },
+    ])
 })

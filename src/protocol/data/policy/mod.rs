@@ -114,6 +114,13 @@ impl CollectionPolicy {
         self.schema.unique.iter().map(lookups).collect()
     }
 
+    /// Returns every name of every `date` field.
+    pub fn date_names(&self) -> Vec<String> {
+        let declared = self.schema.declared();
+        let dates = declared.filter(|(_, spec)| spec.kind == FieldType::Date);
+        dates.flat_map(|(name, _)| self.names.all(name)).collect()
+    }
+
     /// Returns a stored document as a requester is shown it.
     ///
     /// A visitor gets a renamed field under all of its names, since their page may be of any

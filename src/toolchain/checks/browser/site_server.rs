@@ -17,8 +17,8 @@ use crate::toolchain::Template;
 
 /// Serves the sites that the browser checks.
 pub trait SiteServer: Send + Sync {
-    /// Returns a router that serves `site`, and nothing else. The site's data starts empty, and
-    /// lasts as long as the router.
+    /// Returns a router that serves `site`, and nothing else. The site's data starts with its
+    /// seeds, and lasts as long as the router.
     fn router(&self, site: SiteUnderTest) -> Router;
 }
 
@@ -29,6 +29,8 @@ pub struct SiteUnderTest {
     pub source_maps: Vec<(ProjectPath, Bytes)>,
     /// The rules of the data.json that it was built from, or what is wrong with that file.
     pub rules: Result<Arc<Rules>, String>,
+    /// The files that it was built from, whose seeds its data starts with.
+    pub source: Tree,
     pub template: &'static Template,
     /// The origin that visitors will use.
     pub origin: String,

@@ -137,6 +137,7 @@ impl Toolchain {
             files: site.files.clone(),
             source_maps: site.source_maps.clone(),
             rules: self.files.rules(source).await?,
+            source: source.clone(),
             template: target.template,
             origin: target.settings.origin.clone(),
             base: target.settings.base.clone(),

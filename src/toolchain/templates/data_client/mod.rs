@@ -1,11 +1,13 @@
 //! The client of the data API that templates come with, and which copy of it a project has.
 
+mod types;
 mod usage;
 
 use crate::blob::BlobError;
 use crate::files::{Files, Tree};
 use crate::toolchain::{Framework, Template};
 
+pub use self::types::outdated_types;
 pub use self::usage::{check_rules, export_notices, find_unnamed_collections, works_on_data};
 
 /// Expands to the path in a project, and the text, of a file in `templates/data/`.
@@ -34,6 +36,9 @@ const PLAIN_CLIENT: [(&str, &str); 1] = [(
     "collections.js",
     include_str!(concat!(env!("OUT_DIR"), "/data/collections.js")),
 )];
+
+/// The file of the React client that is generated from data.json.
+pub const TYPES_FILE: &str = "src/lib/data-client/schema.ts";
 
 /// The digests of the files of earlier clients. Add today's here when you change them.
 const EARLIER_FILES: [&str; 12] = [

@@ -3,6 +3,7 @@
 use super::instructions::prompt_file;
 use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
+use crate::agent::text::count_fitting;
 use crate::protocol::data::RULES_FILE;
 use crate::toolchain::Framework;
 use crate::toolchain::data_client::ClientCopy;
@@ -39,6 +40,7 @@ const DATA: Skill = Skill {
                sync live realtime sign log account user visitor submi response collect record \
                track backend server localstorage",
 };
+const SHORT_DATA: &str = prompt_file!("skills/data-short");
 
 impl Skill {
     fn matches(&self, request: &str) -> bool {
@@ -61,10 +63,7 @@ pub(super) async fn choose(
     let has_images = !conversation.context.run.input.images.is_empty();
     let is_nextjs = conversation.draft.template.framework == Framework::Next;
 
-    let mut chosen = data_skill(conversation).await?;
-    if chosen.len() >= room {
-        chosen.clear();
-    }
+    let mut chosen = data_skill(conversation, room).await?;
 
     let candidates = [
         (DESIGN, is_new || has_images),
@@ -83,17 +82,24 @@ pub(super) async fn choose(
     Ok(chosen)
 }
 
-/// Returns the advice on shared data. It is empty unless the app has data, or may be about to.
-///
-/// A project that lacks today's data client, and cannot be given it, is taught the HTTP routes.
-pub async fn data_skill(conversation: &Conversation<'_>) -> Result<String, RunError> {
+/// Returns whether the app has shared data, or may be about to.
+pub async fn needs_data_skill(conversation: &Conversation<'_>) -> Result<bool, RunError> {
     let context = conversation.context;
     let start = context.files.tree(&conversation.draft.start).await?;
     let is_wanted = conversation.is_new_project()
         || start.get(RULES_FILE).is_some()
         || DATA.matches(conversation.request());
+
     let is_path_mode = context.config.preview.origin.is_some();
-    if !is_wanted || is_path_mode {
+    Ok(is_wanted && !is_path_mode)
+}
+
+/// Returns the advice on shared data if it is needed, in the longest form that fits in `room`, and
+/// what the app has stored.
+///
+/// A project that lacks today's data client, and cannot be given it, is taught the HTTP routes.
+pub async fn data_skill(conversation: &Conversation<'_>, room: usize) -> Result<String, RunError> {
+    if !needs_data_skill(conversation).await? {
         return Ok(String::new());
     }
 
@@ -110,5 +116,20 @@ pub async fn data_skill(conversation: &Conversation<'_>) -> Result<String, RunEr
         ClientCopy::Current | ClientCopy::Replaceable => prompt_file!("skills/data-plain"),
     };
 
-    Ok(format!("{}\n{usage}\n", DATA.text))
+    let mut forms = [DATA.text, SHORT_DATA].into_iter();
+    let Some(advice) = forms.find(|advice| advice.len() + usage.len() + 2 < room) else {
+        return Ok(String::new());
+    };
+    let mut text = format!("{advice}\n{usage}\n");
+
+    if let Some(stored) = conversation.stored_data() {
+        let lines = stored.split_inclusive('\n');
+        let count = count_fitting(lines.clone().map(str::len), room - text.len());
+        text.extend(lines.take(count));
+    }
+
+    Ok(text)
 }
+
+#[cfg(test)]
+mod tests;
