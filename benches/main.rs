@@ -9,6 +9,7 @@ mod appends;
 mod assets;
 mod builds;
 mod crowd;
+mod data;
 mod engines;
 mod growth;
 mod measure;
@@ -41,6 +42,7 @@ async fn main() {
         ("crowd", crowd::run().boxed_local()),
         ("growth", growth::run().boxed_local()),
         ("people", people::run().boxed_local()),
+        ("data", data::run().boxed_local()),
         ("engines", engines::run().boxed_local()),
     ];
     let names: Vec<_> = parts.iter().map(|part| part.0).collect();
