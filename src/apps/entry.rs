@@ -1,7 +1,8 @@
 //! Who may open an app, and as whom. Every request to an app and every sign-in to one asks this.
 
 use crate::config::Config;
-use crate::protocol::sites::{AppKind, Audience, Visitor};
+use crate::protocol::sites::{AppKind, Audience, ViewAs, Visitor};
+use crate::protocol::team::Access;
 use crate::store::{AppRow, Guest, PassHolder, Store, StoreError, User};
 
 /// How an app lets someone in.
@@ -14,6 +15,11 @@ pub enum Entry {
 
 /// Returns the audience that holds for an app now. The server's policy can narrow its owner's.
 pub fn audience(config: &Config, app: &AppRow) -> Audience {
+    // A "View as" address is private even if the preview is public. `admit` narrows it to editors.
+    if app.view_as.is_some() {
+        return Audience::Project;
+    }
+
     config.effective_audience(app.set.app, app.audience)
 }
 
@@ -35,8 +41,11 @@ pub async fn admit(
     app: &AppRow,
     holder: &PassHolder,
 ) -> Result<Entry, StoreError> {
-    let audience = audience(config, app);
+    if let Some(view_as) = &app.view_as {
+        return admit_editor_as(store, app, holder, view_as).await;
+    }
 
+    let audience = audience(config, app);
     match holder {
         PassHolder::Member(user) => admit_member(store, app, audience, user).await,
         PassHolder::Guest(guest)
@@ -53,6 +62,26 @@ pub async fn admit(
         }
         PassHolder::Guest(_) | PassHolder::ShareLink(_) => Ok(Entry::Refused),
     }
+}
+
+/// Lets an editor in as a made-up person. That gives them nothing new, since they can change the
+/// preview's rules anyway.
+async fn admit_editor_as(
+    store: &Store,
+    app: &AppRow,
+    holder: &PassHolder,
+    view_as: &ViewAs,
+) -> Result<Entry, StoreError> {
+    let PassHolder::Member(user) = holder else {
+        return Ok(Entry::Refused);
+    };
+
+    let access = store.member_access(&user.id, &app.set.project, &app.owner, app.visibility);
+    if access.await? < Some(Access::Edit) {
+        return Ok(Entry::Refused);
+    }
+
+    Ok(view_as.visitor().map_or(Entry::Anonymous, Entry::SignedIn))
 }
 
 async fn admit_member(

@@ -7,6 +7,7 @@ mod access;
 mod data;
 mod entry;
 mod site;
+mod view_as;
 
 pub use self::access::{DataPermissions, ParsedPolicy, owner_permissions, policy_in_force};
 pub use self::data::{
@@ -15,3 +16,4 @@ pub use self::data::{
 };
 pub use self::entry::{Entry, admit, audience, takes_guests, takes_registrations};
 pub use self::site::{SiteMove, plan_publication, policy_after_rollback};
+pub use self::view_as::view_as_choices;

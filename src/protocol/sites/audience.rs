@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::ViewAs;
 use crate::protocol::ids::UserId;
 
 /// One of a project's two apps: the preview that follows the work, or the published site.
@@ -57,6 +58,15 @@ pub struct Audiences {
     /// The audiences that this server lets an owner choose.
     pub preview_choices: Vec<Audience>,
     pub site_choices: Vec<Audience>,
+}
+
+/// A request for a link to a project's preview.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct NewPreviewLink {
+    /// Show the preview as `stranger`, `member` or `role:NAME`. It needs the right to edit.
+    #[serde(rename = "as", default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub view_as: Option<ViewAs>,
 }
 
 /// A link that lets one browser into a project's preview, as whoever asked for it.

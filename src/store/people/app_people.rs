@@ -199,6 +199,18 @@ impl Store {
         Ok(Some(roles.into_iter().collect()))
     }
 
+    /// Returns every role that one of an app's people has been given.
+    pub async fn roles_given_in_app(&self, project: &ProjectId) -> Result<BTreeSet<Role>, StoreError> {
+        let lists: Vec<Json<Vec<String>>> =
+            sqlx::query_scalar("SELECT DISTINCT roles FROM app_people WHERE project_id = $1")
+                .bind(project)
+                .fetch_all(&self.readers)
+                .await?;
+
+        let names = lists.into_iter().flat_map(|list| list.0);
+        Ok(names.filter_map(|name| name.parse().ok()).collect())
+    }
+
     /// Adds someone to an app's people or replaces their roles, and stores their invitation if they
     /// get one.
     pub async fn set_app_person(

@@ -5,7 +5,7 @@ use sqlx::{AnyConnection, AssertSqlSafe, FromRow};
 use crate::protocol::data::DataSet;
 use crate::protocol::ids::{BuildId, ChannelId, Digest, ProjectId, UserId};
 use crate::protocol::runs::Problem;
-use crate::protocol::sites::{AppKind, Audience, BuildPurpose};
+use crate::protocol::sites::{AppKind, Audience, BuildPurpose, ViewAs};
 use crate::protocol::team::Visibility;
 use crate::protocol::text::to_json;
 use crate::store::db::columns::Flag;
@@ -60,6 +60,9 @@ pub struct AppRow {
     pub template: String,
     /// The name of the project's preview or site.
     pub name: String,
+    /// Whom the preview takes its visitor for, if it was found by a "View as" address.
+    #[sqlx(skip)]
+    pub view_as: Option<ViewAs>,
 }
 
 #[derive(FromRow)]

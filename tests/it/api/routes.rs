@@ -115,7 +115,7 @@ impl Route {
 
     /// Returns whether the right to view a project is enough for the route.
     fn is_for_viewers(&self) -> bool {
-        self.method == Method::GET && !self.is_for_the_owner()
+        self.method == Method::GET && !self.is_for_the_owner() && !self.name.ends_with("/view-as")
     }
 
     /// Returns whether the route is about the project's data, or about who else may have it.

@@ -9,3 +9,4 @@ mod names;
 mod previews;
 mod private_previews;
 mod publishing;
+mod view_as;

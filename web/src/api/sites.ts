@@ -34,6 +34,17 @@ export function changeSignUp(id: string, signUp: boolean): Promise<Audiences> {
   )
 }
 
+export type ViewAsChoice = Schemas['ViewAsChoice']
+
+/** Queries the made-up people as whom an editor can view the preview. */
+export function useViewAsChoices(id: string, enabled: boolean): UseQueryResult<ViewAsChoice[]> {
+  return useQuery({
+    queryKey: ['projects', id, 'view-as'],
+    queryFn: async () => (await unwrap(api.GET('/api/v1/projects/{id}/view-as', byId(id)))).choices,
+    enabled,
+  })
+}
+
 export type Site = Schemas['Site']
 
 /** Queries a project's site. The key is under the project's, so both are refetched together. */

@@ -28,6 +28,7 @@ use crate::cli::output::list::{Row, print_owned};
 use crate::cli::output::{self, print_preview_link};
 use crate::cli::paths::Paths;
 use crate::client::Client;
+use crate::protocol::sites::ViewAs;
 use crate::protocol::projects::{Project, ProjectChange};
 use crate::protocol::text::shorten;
 
@@ -36,7 +37,12 @@ pub enum ProjectsCommand {
     /// List your projects
     List(OwnedListArgs),
     /// Print a link that lets one browser into a project's preview, within 15 minutes
-    Open { id: String },
+    Open {
+        id: String,
+        /// Show it as a made-up person: stranger, member or role:NAME
+        #[arg(long = "as", value_name = "WHO")]
+        view_as: Option<ViewAs>,
+    },
     /// Keep the agent from changing files or folders, and print all that are locked
     Lock(LockArgs),
     /// Let the agent change locked files or folders again
@@ -107,7 +113,7 @@ async fn dispatch(client: &Client, command: ProjectsCommand) -> Result<ExitCode>
         }
 
         ProjectsCommand::List(args) => print_owned::<Project, _>(client, args).await?,
-        ProjectsCommand::Open { id } => print_preview_link(client, &id).await?,
+        ProjectsCommand::Open { id, view_as } => print_preview_link(client, &id, view_as).await?,
         ProjectsCommand::Lock(args) => locks::lock(client, args).await?,
         ProjectsCommand::Unlock(args) => locks::unlock(client, args).await?,
         ProjectsCommand::Share(args) => share::share_project(client, args).await?,

@@ -145,7 +145,7 @@ async fn build(connection: &Connection, input: Input, args: &BuildArgs) -> Resul
     if args.format.json {
         output::json(&json!({"project": project, "run": finished.run}))?;
     } else if has_preview {
-        print_preview_link(client, project_id).await?;
+        print_preview_link(client, project_id, None).await?;
     } else if !succeeded {
         suggest_next_steps(&project, &finished.run);
     }

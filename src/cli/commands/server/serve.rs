@@ -114,7 +114,7 @@ async fn play_example(config: &Config, folders: &Folders, node: &Node) -> Result
         && let Some(project) = &run.project_id
     {
         output::note("The example is ready.");
-        print_preview_link(&client, project.as_str()).await?;
+        print_preview_link(&client, project.as_str(), None).await?;
     }
 
     // The example's progress has scrolled the first copy out of sight.

@@ -11,16 +11,17 @@ use serde::Deserialize;
 use url::{Position, Url};
 use utoipa::IntoParams;
 
+use super::view_as::view_as_url;
 use crate::apps::{self, Entry};
 use crate::protocol::ids::{Digest, ProjectId, now_millis};
-use crate::protocol::sites::{AppKind, Audience, PreviewLink};
+use crate::protocol::sites::{AppKind, Audience, NewPreviewLink, PreviewLink};
 use crate::protocol::team::{Access, Subject};
 use crate::server::api::common::projects::preview_url;
 use crate::server::auth::caller::{Caller, Credential, Identity, Viewer};
 use crate::server::hosting::{ANY_BROWSER, AppHost, ENTER_PATH, LINK_PATH};
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{Path, Query};
+use crate::server::http::extract::{DeferredJson, JsonBody, Path, Query};
 use crate::server::state::{Server, ServerState};
 use crate::store::{AppOrigin, AppRow, PassHolder, Ticket};
 use crate::{limits, token};
@@ -121,29 +122,35 @@ pub async fn hand_off(
 
 /// Create a link that lets one browser into the preview as the caller, without signing in.
 ///
-/// The link works once, within 15 minutes.
+/// The link works once, within 15 minutes. With `as`, it shows the preview as a made-up person.
 #[utoipa::path(
     post, path = "/projects/{id}/preview-link",
     params(("id" = String, Path)),
+    request_body = NewPreviewLink,
     responses((status = 200, body = PreviewLink)),
 )]
 pub async fn make_preview_link(
     State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
+    request: DeferredJson<NewPreviewLink>,
 ) -> Result<Json<PreviewLink>, ApiError> {
     let config = &server.config;
     let project = caller.project(&server, &id, Access::View).await?;
-    let Some(url) = preview_url(&server, &project) else {
+    let JsonBody(request) = request?;
+    let Some(mut url) = preview_url(&server, &project) else {
         return Err(ApiError::conflict(
             "no_preview",
             "the project has no preview yet",
         ));
     };
 
-    // Such a preview opens to anyone who has its address.
     let audience = config.effective_audience(AppKind::Preview, project.preview_audience);
-    if audience == Audience::Public || config.is_path_mode() {
+    if let Some(view_as) = &request.view_as {
+        caller.project(&server, &id, Access::Edit).await?;
+        url = view_as_url(&server, &project, view_as).await?;
+    } else if audience == Audience::Public || config.is_path_mode() {
+        // Such a preview opens to anyone who has its address.
         return Ok(Json(PreviewLink {
             url,
             expires_at: None,

@@ -5,6 +5,7 @@ mod domains;
 mod handoff;
 mod names;
 mod publish;
+mod view_as;
 
 use utoipa_axum::routes;
 
@@ -34,6 +35,7 @@ pub fn router() -> ApiRouter {
             publish::unpublish_site
         ))
         .routes(routes!(publish::roll_back_site))
+        .routes(routes!(view_as::list_view_as_choices))
 }
 
 /// Refuses a change to a site while a publication is under way, since that would undo the change.

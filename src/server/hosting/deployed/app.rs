@@ -109,7 +109,7 @@ impl HostedApp for DeployedApp {
     async fn sign_in(&self, route: SignInRoute, request: &Parts) -> Result<Response, ApiError> {
         let sign_in = SignIn::new(&self.visit, request);
         match route {
-            SignInRoute::Start => sign_in.start(),
+            SignInRoute::Start => sign_in.start().await,
             SignInRoute::RedeemTicket => sign_in.redeem_ticket().await,
             SignInRoute::FollowLink => sign_in.follow_link().await,
             SignInRoute::SignOut => sign_out::respond(&self.visit, request).await,

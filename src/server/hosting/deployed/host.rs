@@ -10,7 +10,7 @@ use url::Url;
 use crate::accounts::addresses::{self, PreviewNames};
 use crate::apps;
 use crate::config::Config;
-use crate::protocol::sites::{AppKind, Audience};
+use crate::protocol::sites::{AppKind, Audience, ViewAs};
 use crate::server::hosting::{names, path};
 use crate::server::http::error::ApiError;
 use crate::server::state::Server;
@@ -83,10 +83,10 @@ impl AppHost {
 
     /// Reads the host's app from the store. The shared host has none, since only a path tells its
     /// apps apart.
-    pub async fn find_app(&self, server: &Server) -> Result<Option<AppRow>, StoreError> {
+    pub async fn find_app(&self, server: &Server) -> Result<Option<AppRow>, ApiError> {
         match self {
-            Self::Named(name) if !server.config.is_path_mode() => find_by_name(server, name).await,
-            Self::Domain(host) => server.store.app(AppAddress::Domain(host)).await,
+            Self::Named(name) if !server.config.is_path_mode() => find_named(server, name).await,
+            Self::Domain(host) => Ok(server.store.app(AppAddress::Domain(host)).await?),
             Self::Named(_) | Self::Shared => Ok(None),
         }
     }
@@ -131,6 +131,25 @@ impl AppHost {
             origin: self.origin(&server.config),
         }
     }
+}
+
+/// Returns the app at a host under the preview domain.
+///
+/// A "View as" name is tried first, so that no site can take an address which editors are sent to.
+async fn find_named(server: &Server, name: &str) -> Result<Option<AppRow>, ApiError> {
+    if let Some(preview_name) = ViewAs::claimed_preview(name)
+        && let Some(mut preview) = server.store.app(AppAddress::Name(preview_name)).await?
+        && preview.set.app == AppKind::Preview
+    {
+        let project = &preview.set.project;
+        let choices = apps::view_as_choices(&server.store, &server.files, project).await?;
+        preview.view_as = choices
+            .into_iter()
+            .find(|choice| choice.app_name(preview_name) == name);
+        return Ok(preview.view_as.is_some().then_some(preview));
+    }
+
+    Ok(find_by_name(server, name).await?)
 }
 
 /// Returns the preview, site or version that a name opens.

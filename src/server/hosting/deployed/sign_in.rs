@@ -13,7 +13,7 @@ use url::Url;
 use super::visit::{Visit, audience};
 use crate::config::Config;
 use crate::protocol::ids::Digest;
-use crate::protocol::sites::Audience;
+use crate::protocol::sites::{Audience, ViewAs};
 use crate::server::hosting::path::SIGN_IN_PATH;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
@@ -60,8 +60,14 @@ impl<'a> SignIn<'a> {
     }
 
     /// Starts the sign-in that an app's page has asked for.
-    pub fn start(&self) -> Result<Response, ApiError> {
+    pub async fn start(&self) -> Result<Response, ApiError> {
         let SignInParams { next, via, .. } = parse_query(&self.request.uri)?;
+
+        // The handoff would bring this editor back as a stranger, whose page would ask again.
+        if self.visit.app.view_as == Some(ViewAs::Stranger) && self.visit.admit().await.is_ok() {
+            return Ok(stranger_page().into_response());
+        }
+
         self.redirect_to_product(next.as_deref(), via, Required::Account)
     }
 
@@ -223,6 +229,15 @@ impl<'a> SignIn<'a> {
             cookie
         }
     }
+}
+
+/// Returns the page that an editor who views the preview as a stranger gets in place of a sign-in.
+fn stranger_page() -> Html<String> {
+    plain_page(
+        "A stranger has to sign in here",
+        "<p>You are viewing the preview as a stranger. To see what comes after the sign-in, \
+         view it as a member or a role.<p><a href=\"/\">Back to the app</a>",
+    )
 }
 
 /// Returns a page with a heading, which is text, and a body, which is HTML.

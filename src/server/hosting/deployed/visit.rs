@@ -64,6 +64,9 @@ impl Visit {
             return Ok(None);
         }
         Err(ApiError::app_sign_in_required(match audience {
+            _ if app.view_as.is_some() => {
+                "only those who may edit its project can view this app as somebody else"
+            }
             Audience::Project => "only those who may see its project can open this app",
             Audience::Chosen => "only the people whom its owner has chosen can open this app",
             Audience::Members | Audience::Public => "only members can open this app",

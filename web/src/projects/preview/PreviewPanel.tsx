@@ -21,6 +21,7 @@ import { StatusIcon } from '../../ui/Status'
 import { WorkspaceContext } from '../workspace'
 import { type Attachment, locateElement } from './attachment'
 import { type AppError, useBridge } from './useBridge'
+import { useViewAs, ViewAsBar, ViewAsSelect } from './ViewAs'
 
 /** The app keeps its own origin, so its storage works. It may not navigate the editor. */
 const SANDBOX =
@@ -44,7 +45,7 @@ export function PreviewPanel({ project, build, progress, waiting, onPick }: Prop
         key={project.previewUrl}
         project={project}
         build={build}
-        root={project.previewUrl.replace(/\/$/, '')}
+        ownRoot={project.previewUrl.replace(/\/$/, '')}
         onPick={onPick}
       />
     )
@@ -70,15 +71,17 @@ export function PreviewPanel({ project, build, progress, waiting, onPick }: Prop
 }
 
 /**
- * Shows the app with an address bar. `root` is the app's origin and, in path mode, the path that it
- * lives under. All other paths here are within the app.
+ * Shows the app with an address bar. `ownRoot` is the app's origin and, in path mode, the path that
+ * it lives under. All other paths here are within the app.
  */
 function PreviewBrowser({
   project,
   build,
-  root,
+  ownRoot,
   onPick,
-}: { root: string } & Omit<Props, 'progress' | 'waiting'>): ReactNode {
+}: { ownRoot: string } & Omit<Props, 'progress' | 'waiting'>): ReactNode {
+  const viewAs = useViewAs(project)
+  const root = viewAs.chosen?.url ?? ownRoot
   const { origin } = new URL(root)
   const { frame, load, path, back, forward, open, picking, setPicking, errors, dismissErrors } =
     useBridge(
@@ -113,6 +116,7 @@ function PreviewBrowser({
             onBlur={() => setTyped(undefined)}
           />
         </form>
+        <ViewAsSelect {...viewAs} />
         {project.access !== 'view' && (
           <IconButton
             icon={MousePointerClick}
@@ -146,6 +150,7 @@ function PreviewBrowser({
           <ExternalLink size={16} aria-hidden />
         </a>
       </div>
+      <ViewAsBar {...viewAs} />
       <div className={phone ? 'stage phone' : 'stage'}>
         <AppFrame key={load} ref={frame} start={root + path} />
         {picking && <p className="hint">Click the part of the app that you want to change</p>}

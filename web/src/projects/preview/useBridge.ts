@@ -33,7 +33,7 @@ export interface Bridge {
 const MAX_VISITS = 100
 const MAX_ERRORS = 20
 
-/** Exchanges messages with the script in the preview. A new `build` reloads the frame. */
+/** Exchanges messages with the script in the preview. A new `origin` or `build` reloads the frame. */
 export function useBridge(
   origin: string,
   build: string,
@@ -45,7 +45,7 @@ export function useBridge(
     index: 0,
   })
   const [reloads, setReloads] = useState(0)
-  const load = `${build}.${reloads}`
+  const load = `${origin} ${build}.${reloads}`
 
   // Picking and errors are tagged with the load, so that reloading the frame resets them.
   const [pickingIn, setPickingIn] = useState('')
