@@ -18,6 +18,7 @@ use crate::protocol::ids::{ChannelId, RunId};
 use crate::protocol::log::{Event, EventBody, RunToken};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::MirrorStatus;
+use crate::protocol::sites::{NewPublication, PublishPlan};
 use crate::protocol::text::root_cause;
 use crate::{fetch, limits};
 
@@ -227,6 +228,20 @@ impl Client {
             .bytes()
             .await
             .map_err(|error| self.unreachable(&error))
+    }
+
+    /// Fetches what a publication would mean for the site's data.
+    pub async fn publish_plan(
+        &self,
+        project: &str,
+        publication: &NewPublication,
+    ) -> Result<PublishPlan, ClientError> {
+        let request = self
+            .request(Method::GET, &["projects", project, "publish"])
+            .query(&[("version", publication.version)])
+            .query(&[("audience", publication.audience)])
+            .query(&[("data", publication.data)]);
+        self.send_for_json(request).await
     }
 
     /// Downloads one of a project's source files, from the latest version if none is given.

@@ -21,6 +21,7 @@ use crate::protocol::ids::RunId;
 use crate::protocol::log::{EventBody, Status};
 use crate::protocol::projects::{FileEntry, Project, ProjectPath};
 use crate::protocol::runs::Run;
+use crate::protocol::sites::NewPublication;
 use crate::protocol::text::{excerpt, root_cause, tail};
 
 /// How long `wait_for_run` waits by default. Clients commonly give up on a call after a minute.
@@ -109,6 +110,12 @@ struct PublishArgs {
     /// Set it only after the user has agreed to what an `opens_data` error describes.
     #[serde(default)]
     confirm_access: bool,
+    /// Set it only after the user has agreed to what a `data_misfit` error describes.
+    #[serde(default)]
+    confirm_misfits: bool,
+    /// What a site that was never published starts with: `empty`, or `preview` for a copy of the
+    /// preview's data. If the preview has data, ask the user.
+    data: Option<String>,
 }
 
 /// Serves the tools until the calling agent closes stdin.
@@ -271,19 +278,39 @@ impl McpServer {
 
     #[tool(
         description = "Build a version for production and move the project's site to it. This \
-        starts a run: wait_for_run gives the siteUrl."
+        starts a run: wait_for_run gives the siteUrl. Tell the user what the result's plan says: \
+        who sees what, and any role that nobody has."
     )]
     async fn publish(&self, Parameters(args): Parameters<PublishArgs>) -> ToolResult {
-        let route = ["projects", &args.source.project_id, "publish"];
-        let body = json!({
+        let project = args.source.project_id.as_str();
+        let request = json!({
             "version": args.source.version,
             "name": args.name,
             "audience": args.audience,
             "confirmAccess": args.confirm_access,
+            "confirmMisfits": args.confirm_misfits,
+            "data": args.data.as_deref().unwrap_or("empty"),
         });
+        let mut request: NewPublication =
+            serde_json::from_value(request).map_err(|error| error.to_string())?;
 
-        let run = self.client.post(&route, &body).await?;
-        respond(self.summarize_run(&run))
+        let plan = self.client.publish_plan(project, &request).await?;
+        if plan.offers_data() && args.data.is_none() {
+            return Err(format!(
+                "This is the site's first publication, and the preview has documents ({}). Ask \
+                 the user whether the site starts empty or with a copy of them, and call again \
+                 with `data` set to `empty` or `preview`.",
+                plan.preview_documents
+            ));
+        }
+
+        request.version = Some(plan.version);
+        let route = ["projects", project, "publish"];
+        let run = self.client.post(&route, &request).await?;
+
+        let mut summary = self.summarize_run(&run);
+        summary["plan"] = json!(plan);
+        respond(summary)
     }
 }
 

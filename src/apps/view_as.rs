@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::rules_in_force;
+use super::policy_in_force;
 use crate::files::{Files, UpkeepError};
 use crate::protocol::data::DataSet;
 use crate::protocol::ids::ProjectId;
@@ -25,9 +25,9 @@ pub async fn view_as_choices(
     };
 
     let mut roles: BTreeSet<Role> = store.roles_given_in_app(project).await?;
-    if let Ok(rules) = rules_in_force(store, files, &set).await? {
-        roles.extend(rules.access.roles());
-    }
+    let policy = policy_in_force(store, files, &set).await?.policy;
+    let named = policy.access.roles();
+    roles.extend(named.iter().filter_map(|name| name.parse().ok()));
 
     let mut choices = vec![ViewAs::Stranger, ViewAs::Member];
     choices.extend(roles.into_iter().map(ViewAs::Role));

@@ -4,7 +4,7 @@ use super::checkpoint::Checkpoint;
 use super::{CheckedBuild, Draft, Pipeline, PipelineError, RunContext};
 use crate::apps::policy_in_force;
 use crate::protocol::data::{DataSet, Policy};
-use crate::protocol::log::{BuildEvent, EventBody, Status, StatusChange};
+use crate::protocol::log::{BuildEvent, Event, EventBody, Status, StatusChange};
 use crate::protocol::sites::AppKind;
 use crate::protocol::text::to_json;
 use crate::store::{Effect, NewBuild};
@@ -60,15 +60,14 @@ impl Pipeline<'_> {
             preview_url: Some(config.app_url(&preview_name)),
             manifest_url: Some(manifest_url),
         };
-        let events = vec![
-            EventBody::Build(build_event).in_step(&build.step),
-            EventBody::progress("The preview is ready").into(),
-        ];
+        let mut events = vec![EventBody::Build(build_event).in_step(&build.step)];
+        self.record_changed_rules(draft, &mut events, &mut effects)
+            .await?;
+        events.push(EventBody::progress("The preview is ready").into());
 
         // Nothing can follow the commit that ends the run. A run that resumes seeds nothing twice.
         draft.seed_preview(&build.step).await?;
 
-        effects.extend(self.record_changed_rules(draft).await?);
         effects.push(self.store_build(build, version).await?);
         effects.push(Effect::End(StatusChange::with_reason(
             Status::Succeeded,
@@ -78,9 +77,14 @@ impl Pipeline<'_> {
         Ok(self.context.log.commit_events(events, effects).await?)
     }
 
-    /// Returns the effects that make the preview's data remember the draft's renames, and that write
-    /// the audit trail's entry if its rules differ from those in force.
-    async fn record_changed_rules(&self, draft: &Draft<'_>) -> Result<Vec<Effect>, PipelineError> {
+    /// Adds to a commit what follows from the draft's data.json. The preview's data remembers its
+    /// renames and, if its rules differ from those in force, the log and the audit trail say so.
+    async fn record_changed_rules(
+        &self,
+        draft: &Draft<'_>,
+        events: &mut Vec<Event>,
+        effects: &mut Vec<Effect>,
+    ) -> Result<(), PipelineError> {
         let RunContext {
             store, files, run, ..
         } = self.context;
@@ -93,14 +97,20 @@ impl Pipeline<'_> {
         let rules = files.rules(&draft.tree).await?.unwrap_or_default();
         let after = Policy::new(rules, before.renames.clone());
 
+        let mut collections = after.describe_change(&before.access);
+        collections.retain(|access| access.changed);
+        if !collections.is_empty() {
+            events.push(EventBody::Access { collections }.into());
+        }
+
         let entry = run
             .actor()
             .changed_rules(&set.project, set.app, &before.access, &after.access);
-        let mut effects = Vec::from_iter(entry.map(|entry| Effect::Audit(Box::new(entry))));
+        effects.extend(entry.map(|entry| Effect::Audit(Box::new(entry))));
         if after.renames != before.renames {
             effects.push(Effect::SetRenames(set, after.renames));
         }
-        Ok(effects)
+        Ok(())
     }
 
     /// Stores a build's files, and returns the effect that records it as a build of `version`.

@@ -13,6 +13,7 @@ use crate::protocol::data::{
 };
 use crate::protocol::ids::{ChangeId, Digest};
 use crate::protocol::operations::AuditAction;
+use crate::protocol::sites::ViewAs;
 use crate::protocol::text::to_json;
 use crate::store::{Actor, DataChange, Effect, ImportPurpose, Selection, Shelf, StoreError};
 
@@ -112,9 +113,11 @@ fn copy_of(mut document: Document, salt: &str) -> serde_json::Result<Document> {
     document.fields = serde_json::from_str(&with_new_ids(&to_json(&document.fields)))?;
     document.version = 1;
 
-    // A creator with no address has no account, as when the owner viewed the preview as a role.
-    if document.creator_email.is_none() {
+    // A deleted guest and the made-up people of "View as" have no account.
+    let made_up = document.creator.as_ref().and_then(ViewAs::visitor_with_id);
+    if document.creator_email.is_none() || made_up.is_some() {
         document.creator = None;
+        document.creator_email = None;
     }
     Ok(document)
 }

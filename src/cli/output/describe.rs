@@ -5,6 +5,7 @@ use std::time::Duration;
 use indicatif::{HumanBytes, HumanDuration};
 
 use crate::protocol::billing::Quote;
+use crate::protocol::data::CollectionAccess;
 use crate::protocol::ids::{Micros, ProjectId, RunId, now_millis};
 use crate::protocol::log::UsageTotal;
 use crate::protocol::runs::{Problem, Remedy, Run, Severity};
@@ -62,6 +63,22 @@ pub fn quote(quote: &Quote, run: &RunId) -> String {
     }
 
     format!("{text}  Answer with `appkiln runs approve {run}` or `appkiln runs decline {run}`.")
+}
+
+/// Describes who sees what at `place`, with a line for each collection.
+pub fn access(place: &str, collections: &[CollectionAccess]) -> String {
+    let mut text = format!("Who sees what {place}:");
+    for access in collections {
+        let mark = if access.widened {
+            " (open to more people)"
+        } else {
+            ""
+        };
+        let sentences = access.sentences.join(" ");
+        text += &format!("\n  {}{mark}: {sentences}", access.collection);
+    }
+
+    text
 }
 
 /// Formats milliseconds as seconds, such as "1.5 s".

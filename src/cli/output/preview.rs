@@ -8,7 +8,11 @@ use crate::limits;
 use crate::protocol::sites::{NewPreviewLink, PreviewLink, ViewAs};
 
 /// Creates and prints a link that opens the preview in a browser which has not signed in.
-pub async fn print_preview_link(client: &Client, project: &str, view_as: Option<ViewAs>) -> Result<()> {
+pub async fn print_preview_link(
+    client: &Client,
+    project: &str,
+    view_as: Option<ViewAs>,
+) -> Result<()> {
     let route = ["projects", project, "preview-link"];
     let request = NewPreviewLink { view_as };
     let link: PreviewLink = client.post(&route, &request).await?;

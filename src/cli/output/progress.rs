@@ -162,6 +162,9 @@ impl ProgressDisplay {
             }
             EventBody::Step(step) if is_milestone(&step) => self.print(&format!("✓ {}", step.name)),
             EventBody::Problem(problem) => self.print(&describe::problem(&problem)),
+            EventBody::Access { collections } => {
+                self.print(&describe::access("in the preview", &collections));
+            }
             EventBody::Build(build) if !build.draft => self.build = Some(build),
             _ => {}
         }

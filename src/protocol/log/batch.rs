@@ -16,9 +16,9 @@ const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The event types that say what the server did, so that only the server may add them to a run. A
 /// `snapshot` could hold any of the others.
-const RESERVED_TYPES: [&str; 10] = [
-    "status", "message", "build", "site", "assets", "file", "problem", "report", "expired",
-    "snapshot",
+const RESERVED_TYPES: [&str; 11] = [
+    "status", "message", "build", "site", "access", "assets", "file", "problem", "report",
+    "expired", "snapshot",
 ];
 
 /// The JSON that a producer's `usage` event gets for each field that is missing or invalid.

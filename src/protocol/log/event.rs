@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::{RawEvent, StatusChange, Step, ToolUse, Usage};
 use crate::limits;
 use crate::protocol::billing::Quote;
+use crate::protocol::data::CollectionAccess;
 use crate::protocol::ids::BuildId;
 use crate::protocol::runs::{Attachment, Problem, Report};
 use crate::protocol::sites::SiteEvent;
@@ -51,6 +52,11 @@ pub enum EventBody {
     Build(BuildEvent),
     /// The published site moved to a build.
     Site(SiteEvent),
+    /// The preview moved to a version that changes who sees what.
+    Access {
+        /// The collections whose rules changed, in plain words.
+        collections: Vec<CollectionAccess>,
+    },
     /// A quote. It is sent when the quote is made, and again when it is decided or expires.
     Assets { quote: Quote },
     /// A step was added, or its state changed.
@@ -138,6 +144,7 @@ impl EventBody {
             Self::Tool(_) => "tool",
             Self::Build(_) => "build",
             Self::Site(_) => "site",
+            Self::Access { .. } => "access",
             Self::Assets { .. } => "assets",
             Self::Step(_) => "step",
             Self::Text { .. } => "text",

@@ -1,5 +1,7 @@
 //! Published sites, as the HTTP API takes and returns them.
 
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -97,6 +99,18 @@ pub struct PublishPlan {
     pub is_first: bool,
 }
 
+impl FromStr for StartingData {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "empty" => Ok(Self::Empty),
+            "preview" => Ok(Self::Preview),
+            _ => Err("a site's data starts as `empty` or `preview`"),
+        }
+    }
+}
+
 impl StartingData {
     pub fn is_empty(&self) -> bool {
         *self == Self::Empty
@@ -104,6 +118,11 @@ impl StartingData {
 }
 
 impl PublishPlan {
+    /// Returns whether the site could start with documents from the preview.
+    pub fn offers_data(&self) -> bool {
+        self.is_first && self.preview_documents > 0
+    }
+
     /// Says which stored documents would not fit the version.
     pub fn describe_misfits(&self) -> String {
         let sentences: Vec<_> = self

@@ -57,6 +57,8 @@ impl ViewAs {
             member: true,
             roles,
             is_trusted: true,
+            is_owner: false,
+            is_verified: true,
         })
     }
 
@@ -84,7 +86,10 @@ impl ViewAs {
             .take(ROLE_CHARS_IN_NAME)
             .collect();
         let hash = Digest::of(&role);
-        format!("{preview}{NAME_SEPARATOR}{readable}-{}", &hash.as_str()[..8])
+        format!(
+            "{preview}{NAME_SEPARATOR}{readable}-{}",
+            &hash.as_str()[..8]
+        )
     }
 
     /// Returns the name of the preview that `name` claims to show as somebody else.
@@ -163,7 +168,15 @@ mod tests {
 
     fn people() -> Vec<ViewAs> {
         let long = "x".repeat(39);
-        let roles = ["member", "a-b", "a_b", "会計", "経理", &format!("{long}1"), &format!("{long}2")];
+        let roles = [
+            "member",
+            "a-b",
+            "a_b",
+            "会計",
+            "経理",
+            &format!("{long}1"),
+            &format!("{long}2"),
+        ];
         let roles = roles.map(|role| ViewAs::Role(role.parse().unwrap()));
 
         [&[ViewAs::Stranger, ViewAs::Member], &roles[..]].concat()

@@ -10,6 +10,7 @@ use super::selection::Parameters;
 use crate::limits;
 use crate::protocol::data::{ChangeKind, Collection, DataSet, Document, ExactJson, UndoableChange};
 use crate::protocol::ids::{ChangeId, ChannelId, DocumentId, ProjectId, UserId, now_millis};
+use crate::protocol::sites::ViewAs;
 use crate::store::db::columns::Flag;
 use crate::store::db::millis;
 use crate::store::{Store, StoreError};
@@ -74,6 +75,10 @@ impl DocumentRow {
             .map(serde_json::from_str)
             .transpose()?;
 
+        // Whoever the preview was viewed as has an address, but no account.
+        let made_up = self.creator.as_ref().and_then(ViewAs::visitor_with_id);
+        let creator_email = self.email.or(made_up.map(|visitor| visitor.email));
+
         Ok(Document {
             id: self.id,
             fields,
@@ -81,7 +86,7 @@ impl DocumentRow {
             created_at: self.created_at,
             updated_at: self.updated_at,
             creator: self.creator,
-            creator_email: self.email,
+            creator_email,
             files: files.unwrap_or_default(),
         })
     }

@@ -200,7 +200,10 @@ impl Store {
     }
 
     /// Returns every role that one of an app's people has been given.
-    pub async fn roles_given_in_app(&self, project: &ProjectId) -> Result<BTreeSet<Role>, StoreError> {
+    pub async fn roles_given_in_app(
+        &self,
+        project: &ProjectId,
+    ) -> Result<BTreeSet<Role>, StoreError> {
         let lists: Vec<Json<Vec<String>>> =
             sqlx::query_scalar("SELECT DISTINCT roles FROM app_people WHERE project_id = $1")
                 .bind(project)

@@ -134,6 +134,37 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
 }
 
 #[tokio::test]
+async fn another_agent_must_say_how_a_site_starts_and_is_told_who_sees_what() {
+    let kiln = Kiln::without_browser("", []).await;
+    let rules = json!({"claims": {"read": ["creator", "role:finance"]}});
+    let (project, preview) = kiln.project_with_rules(rules).await;
+    let visitor = kiln.owner().enter(&preview).await;
+    visitor.create("claims", json!({"what": "Taxi"})).await;
+    let mut agent = Agent::of(&kiln);
+
+    let refusal = agent
+        .refusal("publish", json!({"projectId": project}))
+        .await;
+    assert_has(&refusal, "Ask the user whether the site starts empty");
+
+    let arguments = json!({"projectId": project, "data": "preview"});
+    let started = agent.call("publish", arguments).await;
+    assert_eq!(started["plan"]["unheldRoles"], json!(["finance"]));
+    assert_has(
+        &started["plan"]["access"].to_string(),
+        "People see their own claims.",
+    );
+
+    agent
+        .call("wait_for_run", json!({"runId": started["runId"]}))
+        .await;
+    let claims = kiln
+        .get(&format!("/projects/{project}/data/site/claims"))
+        .await;
+    assert_eq!(each(&claims, "what"), ["Taxi"]);
+}
+
+#[tokio::test]
 async fn a_wait_ends_at_a_quote_which_only_a_person_decides() {
     let kiln = Kiln::without_browser(CREDITS, [page("Never")]).await;
     kiln.admin().await.grant(5.0).await;

@@ -10,3 +10,4 @@ mod previews;
 mod private_previews;
 mod publishing;
 mod view_as;
+mod who_sees_what;

@@ -106,10 +106,33 @@ async fn a_site_is_never_shown_as_somebody_else_and_cannot_take_such_an_address(
     assert_eq!(front_page(&visitor.at(&site_as_member)).await, 404);
 
     let other = kiln.publish_app("Other", "public", json!({})).await;
-    let (name, _) = member.trim_start_matches("http://").split_once('.').unwrap();
-    let (status, _) = owner.patch(&other.path("/site"), json!({"name": name})).await;
+    let (name, _) = member
+        .trim_start_matches("http://")
+        .split_once('.')
+        .unwrap();
+    let (status, _) = owner
+        .patch(&other.path("/site"), json!({"name": name}))
+        .await;
     assert_eq!(status, 200);
     assert_eq!(visitor.email().await, "member@example.invalid");
+}
+
+#[tokio::test]
+async fn what_a_made_up_person_wrote_has_no_creator_on_the_site() {
+    let kiln = Kiln::without_browser("", []).await;
+    let (project, _) = kiln.project_with_rules(rules()).await;
+    let address = address_as(&kiln, &project, "member").await;
+    let member = kiln.owner().enter(&address).await;
+    member.create("claims", json!({"what": "Lunch"})).await;
+
+    let publish = kiln.api(Method::POST, &format!("/projects/{project}/publish"));
+    kiln.finish(publish.json(&json!({"data": "preview"}))).await;
+
+    let claims = kiln
+        .get(&format!("/projects/{project}/data/site/claims"))
+        .await;
+    assert_eq!(each(&claims, "what"), ["Lunch"]);
+    assert_eq!(claims["items"][0]["_creator"], Value::Null);
 }
 
 #[tokio::test]
@@ -137,7 +160,7 @@ async fn the_command_links_to_a_role_that_the_rules_or_the_apps_people_name() {
         .await;
     let open = async |who| {
         let args = ["projects", "open", &project, "--as", who];
-        kiln.home.run(&args).await
+        kiln.run_as_owner(&args).await
     };
 
     let link = open("role:büro").await.ok().stdout;

@@ -2,7 +2,8 @@
 
 use reqwest::{Method, RequestBuilder};
 
-use super::{Kiln, Value, json, text};
+use super::kiln::Output;
+use super::{Home, Kiln, Value, json, text};
 
 pub const PASSWORD: &str = "a made-up password";
 
@@ -39,6 +40,12 @@ impl Kiln {
     /// Returns a client for the harness's own user.
     pub fn owner(&self) -> Person<'_> {
         self.with_token(&self.token)
+    }
+
+    /// Runs a command as the harness's own user.
+    pub async fn run_as_owner(&self, args: &[&str]) -> Output {
+        let mut command = self.home.command(args);
+        Home::finish(command.env("APPKILN_TOKEN", &self.token), "").await
     }
 
     /// Adds a member, or a token for an existing one, and returns a client for them.

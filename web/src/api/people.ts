@@ -76,7 +76,7 @@ export function usePeople(id: string, q: string): UseInfiniteQueryResult<Person[
 export async function setRoles(id: string, who: string, roles: string[]): Promise<Person> {
   const request = { ...byWho(id, who), body: { roles } }
   const person = await unwrap(api.PUT('/api/v1/projects/{id}/people/{who}', request))
-  await invalidate('people')
+  await invalidate('people', 'projects')
   return person
 }
 
@@ -92,7 +92,7 @@ export async function addPerson(id: string, who: string, roles: string[]): Promi
 
 export async function removePerson(id: string, who: string): Promise<void> {
   await unwrap(api.DELETE('/api/v1/projects/{id}/people/{who}', byWho(id, who)))
-  await invalidate('people')
+  await invalidate('people', 'projects')
 }
 
 /** Creates a link at which a guest sets their password. */

@@ -71,6 +71,36 @@ export function useSiteNameCheck(
   })
 }
 
+export type PublishPlan = Schemas['PublishPlan']
+export type StartingData = Schemas['StartingData']
+
+interface PlanQuery {
+  version: number
+  audience?: Audience
+  data?: StartingData
+}
+
+/** Fetches what publishing a version would mean for the site's data. */
+export function fetchPublishPlan(id: string, query: PlanQuery): Promise<PublishPlan> {
+  return unwrap(api.GET('/api/v1/projects/{id}/publish', { params: { path: { id }, query } }))
+}
+
+/** Queries that plan. The last one stays while another choice's is fetched. */
+export function usePublishPlan(id: string, query: PlanQuery): UseQueryResult<PublishPlan> {
+  return useQuery({
+    queryKey: ['projects', id, 'publish', query],
+    queryFn: () => fetchPublishPlan(id, query),
+    placeholderData: keepPreviousData,
+    // Documents change with no word to this tab, so a dialog must not open on an old plan.
+    gcTime: 0,
+  })
+}
+
+/** Returns whether the owner has to say if the site starts with the preview's data. */
+export function asksForData(plan: PublishPlan): boolean {
+  return plan.isFirst && plan.previewDocuments > 0
+}
+
 /** Starts a run that builds a version and puts it on the site. */
 export async function publishVersion(id: string, body: Schemas['NewPublication']): Promise<Run> {
   return withRunRefresh(

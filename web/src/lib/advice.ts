@@ -50,7 +50,7 @@ export function errorHint({ code, hint }: ApiError, admin: boolean): string | un
     return 'Its owner can delete projects or runs, or ask an administrator for more room.'
   }
 
-  if (code === 'opens_data') return 'Open Publish to confirm that.'
+  if (code === 'opens_data' || code === 'data_misfit') return 'Open Publish to confirm that.'
   if (code === 'not_built') return 'Someone who can edit the project has to build it first.'
 
   if (code === 'git_refused' && hint) {

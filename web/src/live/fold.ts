@@ -50,6 +50,9 @@ export function foldEvent(view: RunView, received: LoggedEvent): void {
     case 'site':
       view.site = event
       break
+    case 'access':
+      view.access = event.collections
+      break
     case 'assets':
       view.quotes.set(event.quote.id, event.quote)
       break

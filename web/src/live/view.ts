@@ -61,6 +61,8 @@ export interface RunView {
   version?: number
   /** The version and the address that a publish run put live. */
   site?: Schemas['SiteNews']
+  /** The collections whose rules the run changed in the preview. */
+  access?: Schemas['CollectionAccess'][]
   /** The meter's model calls if there are any, else the agent's own. The two are never added. */
   calls: Schemas['Usage'][]
   /** The latest state of each quote, by its id. */

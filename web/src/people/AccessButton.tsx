@@ -42,7 +42,11 @@ export function AccessButton({ project }: { project: Project }): ReactNode {
   )
 }
 
-function AccessDialog({ project, ...dialog }: { project: string } & DialogControl): ReactNode {
+/** Sets the audiences, and gives people their roles. */
+export function AccessDialog({
+  project,
+  ...dialog
+}: { project: string } & DialogControl): ReactNode {
   const query = useAudiences(project)
   const audiences = query.data
 

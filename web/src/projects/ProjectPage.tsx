@@ -22,7 +22,7 @@ import { useStoreValue } from '../lib/store'
 import { useRunView } from '../live/runs'
 import type { RunView } from '../live/view'
 import { AccessButton } from '../people/AccessButton'
-import { PublishButton } from '../sites/Publish'
+import { PublishButton, PublishDialog } from '../sites/Publish'
 import { ShareButton } from '../team/ShareButton'
 import { Page, TopBar } from '../ui/Layout'
 import { ErrorNotice, Loading } from '../ui/States'
@@ -193,6 +193,7 @@ function ProjectScreen({ project }: { project: Project }): ReactNode {
     firstUnsaved === undefined ? undefined : { path: firstUnsaved },
   )
   const [comparedRun, setComparedRun] = useState<string>()
+  const [versionToPublish, setVersionToPublish] = useState<number>()
 
   function showTab(next: Tab): void {
     setChosenTab(next)
@@ -223,6 +224,7 @@ function ProjectScreen({ project }: { project: Project }): ReactNode {
       setComparedRun(run)
       showTab('Changes')
     },
+    showPublish: setVersionToPublish,
     ask: (content) => starter.send({ content }),
     resend: starter.resend,
     startRun: starter.startRun,
@@ -234,6 +236,13 @@ function ProjectScreen({ project }: { project: Project }): ReactNode {
     <WorkspaceContext value={workspace}>
       <div className="project">
         <ProjectTopBar project={project} />
+        {versionToPublish !== undefined && (
+          <PublishDialog
+            project={project}
+            version={versionToPublish}
+            onClose={() => setVersionToPublish(undefined)}
+          />
+        )}
         <Tabs.Root asChild value={tab} onValueChange={(value) => showTab(value as Tab)}>
           <main className="workbench">
             <Tabs.Content

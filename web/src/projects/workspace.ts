@@ -12,6 +12,8 @@ export interface Workspace {
   active: Run | undefined
   openFile(path: string, line?: number): void
   showChanges(run: string): void
+  /** Opens the Publish dialog for a version. */
+  showPublish(version: number): void
   /** Sends a message to the agent. */
   ask(content: string): void
   /** Sends a run's message again, with its images. */

@@ -1,13 +1,15 @@
 // The form in the Publish dialog.
 import { useMutation } from '@tanstack/react-query'
 import { type FormEvent, type ReactNode, use, useId, useState } from 'react'
-import { hasErrorCode } from '../api/client'
+import { hasErrorCode, type Schemas } from '../api/client'
 import {
   type Audience,
   type Audiences,
   publishVersion,
   renameSite,
   type Site,
+  type StartingData,
+  usePublishPlan,
   useSiteNameCheck,
 } from '../api/sites'
 import { useDebounced } from '../lib/hooks'
@@ -18,6 +20,25 @@ import { Field } from '../ui/controls'
 import { ErrorNotice } from '../ui/States'
 import { AudienceChoice, SaveAudience } from './AudienceChoice'
 import { PublishedBuilds } from './PublishedBuilds'
+import { PlanSummary } from './PublishPlan'
+
+type Confirmations = Pick<Schemas['NewPublication'], 'confirmAccess' | 'confirmMisfits'>
+
+/** The refusals that the owner can overrule. Each is asked with the server's own latest words. */
+const QUESTIONS = [
+  {
+    code: 'opens_data',
+    title: 'Open stored documents to more people?',
+    label: 'Publish and open them',
+    answer: { confirmAccess: true },
+  },
+  {
+    code: 'data_misfit',
+    title: 'Publish although documents do not fit?',
+    label: 'Publish anyway',
+    answer: { confirmMisfits: true },
+  },
+]
 
 interface Props {
   project: string
@@ -49,15 +70,22 @@ export function PublishForm({ project, site, audiences, version }: Props): React
   // A live site moves only by Rename, so that publishing never breaks its links on the side.
   const choices = live ? { audience: chosen } : { name, audience }
 
-  const start = async (confirmAccess: boolean): Promise<void> =>
-    setRun(await publishVersion(project, { version, confirmAccess, ...choices }))
-  const publish = useMutation({ mutationFn: () => start(false) })
-  const opensDataError = hasErrorCode(publish.error, 'opens_data') ? publish.error : null
+  const [startingData, setStartingData] = useState<StartingData>('empty')
+  const data = site.builds.length === 0 ? startingData : undefined
+  const plan = usePublishPlan(project, { version, audience: choices.audience, data })
+
+  const publish = useMutation({
+    mutationFn: (confirmations: Confirmations) =>
+      publishVersion(project, { version, data, ...choices, ...confirmations }),
+    onSuccess: setRun,
+  })
+  const question = QUESTIONS.find(({ code }) => hasErrorCode(publish.error, code))
   const rename = useMutation({ mutationFn: () => renameSite(project, name) })
   const publishing = publish.isPending || (active !== undefined && active.id === run?.id)
   const renaming = live && name !== site.name
   const isNameInvalid = name === '' || nameCheck?.available === false
-  const blocked = renaming ? isNameInvalid || rename.isPending : isNameInvalid || busy || publishing
+  const blocked =
+    isNameInvalid || (renaming ? rename.isPending : busy || publishing || plan.isPending)
 
   function nameStatus(): string {
     if (!nameCheck) return check.isError ? 'The name could not be checked.' : 'Checking…'
@@ -79,7 +107,7 @@ export function PublishForm({ project, site, audiences, version }: Props): React
   function submit(event: FormEvent): void {
     event.preventDefault()
     if (renaming) rename.mutate()
-    else publish.mutate()
+    else publish.mutate({})
   }
 
   function submitLabel(): string {
@@ -129,21 +157,32 @@ export function PublishForm({ project, site, audiences, version }: Props): React
             disabled={publishing}
           />
         )}
-        <div className="row wrap">
-          <button className="button primary" disabled={blocked}>
-            {submitLabel()}
-          </button>
-          {renaming && (
-            <button type="button" className="button" onClick={() => changeName(site.name ?? '')}>
-              Keep its name
+        {plan.data && (
+          <PlanSummary
+            project={project}
+            plan={plan.data}
+            data={startingData}
+            disabled={publishing}
+            onDataChange={setStartingData}
+          />
+        )}
+        <div className="stack publish-action">
+          <div className="row wrap">
+            <button className="button primary" disabled={blocked}>
+              {submitLabel()}
             </button>
-          )}
-          {busy && !publishing && !renaming && (
-            <span className="muted small-text">{WAIT_FOR_RUN}.</span>
-          )}
-          {run && <RunProgress run={run} />}
+            {renaming && (
+              <button type="button" className="button" onClick={() => changeName(site.name ?? '')}>
+                Keep its name
+              </button>
+            )}
+            {busy && !publishing && !renaming && (
+              <span className="muted small-text">{WAIT_FOR_RUN}.</span>
+            )}
+            {run && <RunProgress run={run} />}
+          </div>
+          <ErrorNotice error={rename.error ?? (question ? null : publish.error) ?? plan.error} />
         </div>
-        <ErrorNotice error={rename.error ?? (opensDataError ? null : publish.error)} />
       </form>
       <PublishedBuilds
         project={project}
@@ -151,12 +190,12 @@ export function PublishForm({ project, site, audiences, version }: Props): React
         choices={choices}
         disabled={renaming || isNameInvalid}
       />
-      {opensDataError && (
+      {question && publish.error && (
         <Confirm
-          title="Open stored documents to more people?"
-          description={opensDataError.message}
-          confirmLabel="Publish and open them"
-          onConfirm={() => start(true).then(publish.reset)}
+          title={question.title}
+          description={publish.error.message}
+          confirmLabel={question.label}
+          onConfirm={async () => publish.mutate({ ...publish.variables, ...question.answer })}
           onClose={publish.reset}
         />
       )}

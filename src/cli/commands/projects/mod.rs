@@ -28,8 +28,8 @@ use crate::cli::output::list::{Row, print_owned};
 use crate::cli::output::{self, print_preview_link};
 use crate::cli::paths::Paths;
 use crate::client::Client;
-use crate::protocol::sites::ViewAs;
 use crate::protocol::projects::{Project, ProjectChange};
+use crate::protocol::sites::ViewAs;
 use crate::protocol::text::shorten;
 
 #[derive(Subcommand)]

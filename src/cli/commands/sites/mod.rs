@@ -3,6 +3,7 @@
 mod access;
 mod domains;
 pub mod names;
+mod plan;
 mod publish;
 
 use std::io;

@@ -6,11 +6,12 @@ use anyhow::Result;
 use clap::Args;
 
 use super::access::parse_audience;
+use super::plan;
 use crate::cli::args::Format;
 use crate::cli::output::{self, exit_code, watch_run};
 use crate::client::Client;
 use crate::protocol::runs::Run;
-use crate::protocol::sites::{Audience, Audiences, NewPublication, Site};
+use crate::protocol::sites::{Audience, Audiences, NewPublication, Site, StartingData};
 
 #[derive(Args)]
 pub struct PublishArgs {
@@ -25,23 +26,40 @@ pub struct PublishArgs {
     /// first, members
     #[arg(long, value_parser = parse_audience, value_name = "WHO")]
     audience: Option<Audience>,
+    /// What a new site starts with: empty, or preview for a copy of the preview's data. If left
+    /// out, a terminal is asked, and otherwise it is empty
+    #[arg(long, value_name = "WHAT")]
+    data: Option<StartingData>,
     /// Publish although that opens stored documents to more people
     #[arg(long)]
     confirm_access: bool,
+    /// Publish although stored documents do not fit the version's types
+    #[arg(long)]
+    confirm_misfits: bool,
     #[command(flatten)]
     format: Format,
 }
 
-/// Publishes, follows the run, and prints the site's URL.
+/// Says who will see what, publishes, follows the run, and prints the site's URL.
 pub async fn run(client: &Client, args: PublishArgs) -> Result<ExitCode> {
     let id = args.id.as_str();
-    let request = NewPublication {
+    let mut request = NewPublication {
         version: args.version,
         name: args.name,
         audience: args.audience,
         confirm_access: args.confirm_access,
-        ..NewPublication::default()
+        confirm_misfits: args.confirm_misfits,
+        data: args.data.unwrap_or_default(),
     };
+
+    let plan = client.publish_plan(id, &request).await?;
+    plan::print(id, &plan);
+    if args.data.is_none() {
+        request.data = plan::ask_for_data(&plan)?;
+    }
+
+    // A newer version may have come while the owner was reading.
+    request.version = Some(plan.version);
     let run: Run = client.post(&["projects", id, "publish"], &request).await?;
     let published = watch_run(client, &run.id).await?.succeeded();
 

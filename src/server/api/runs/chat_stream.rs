@@ -78,6 +78,9 @@ impl ChatEncoder {
                 self.write_data("build", "build", json!(build))
             }
             EventBody::Site(site) => self.write_data("site", "site", json!(site)),
+            EventBody::Access { collections } => {
+                self.write_data("access", "access", json!({"collections": collections}))
+            }
             EventBody::Assets { quote } => {
                 self.write_data("quote", quote.id.as_str(), json!(quote))
             }

@@ -32,7 +32,9 @@ pub async fn list_view_as_choices(
     let mut choices = Vec::new();
     if project.preview_version.is_some() && !server.config.is_path_mode() {
         for view_as in apps::view_as_choices(&server.store, &server.files, &id).await? {
-            let url = server.config.app_url(&view_as.app_name(&project.preview_name));
+            let url = server
+                .config
+                .app_url(&view_as.app_name(&project.preview_name));
             choices.push(ViewAsChoice { view_as, url });
         }
     }
@@ -59,5 +61,7 @@ pub(super) async fn view_as_url(
             .hint(format!("Choose one of: {}.", words.join(", "))));
     }
 
-    Ok(server.config.app_url(&view_as.app_name(&project.preview_name)))
+    Ok(server
+        .config
+        .app_url(&view_as.app_name(&project.preview_name)))
 }

@@ -8,6 +8,7 @@ import { useRunView } from '../../live/runs'
 import type { Attempt, RunView } from '../../live/view'
 import { StepIcon } from '../../runs/steps/StepIcon'
 import { AttemptBody, SentImages } from '../../runs/transcript/AttemptBody'
+import { AccessCard } from '../../sites/WhoSeesWhat'
 import { AutoScroll } from '../../ui/AutoScroll'
 import { TailList } from '../../ui/controls'
 import { EmptyState, Loading, LoadMore } from '../../ui/States'
@@ -104,6 +105,7 @@ const RunThread = memo(function RunThread({
       </TailList>
       {view.builder && <AttemptBody attempt={view.runLog} />}
       <DecidedQuotes quotes={view.quotes} />
+      {view.access && <AccessCard collections={view.access} />}
       {view.ended ? (
         <RunOutcome run={run} view={view} isLatest={isLatest} />
       ) : (

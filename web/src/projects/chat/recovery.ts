@@ -1,7 +1,7 @@
 // Chooses what to offer after a run has failed or was stopped.
 import type { Project, Run } from '../../api/client'
 import { rebuild, replayAgain } from '../../api/runs'
-import { retryPublish } from '../../api/sites'
+import { asksForData, fetchPublishPlan, retryPublish } from '../../api/sites'
 import { buildForExport } from '../../api/transfers'
 import type { RunView } from '../../live/view'
 import type { Workspace } from '../workspace'
@@ -20,6 +20,9 @@ const LIMIT_FAILURES = [
   'out_of_credit',
   'monthly_budget',
 ]
+
+/** Failure reasons of a publish that needs the owner's confirmation. */
+const UNCONFIRMED_FAILURES = ['opens_data', 'data_misfit']
 
 /** The operations that build the latest version for the preview, with no agent. */
 const PREVIEW_OPERATIONS: Run['operation'][] = ['save', 'restore', 'import', 'rebuild', 'showDraft']
@@ -73,8 +76,9 @@ export function chooseRecovery(
 function retryProductionBuild(
   { operation, sourceVersion: version }: Run,
   { statusChange }: RunView,
-  { project, ask, startRun }: Workspace,
+  workspace: Workspace,
 ): Recovery | undefined {
+  const { project, ask, startRun } = workspace
   if (version == null) return undefined
 
   if (statusChange?.reason === 'checks_failed') {
@@ -93,8 +97,22 @@ function retryProductionBuild(
     }
   }
 
-  if (project.access !== 'owner' || statusChange?.reason === 'opens_data') return undefined
-  return { label: 'Try again', onClick: () => startRun(() => retryPublish(project.id, version)) }
+  if (project.access !== 'owner') return undefined
+  if (UNCONFIRMED_FAILURES.includes(statusChange?.reason ?? '')) {
+    return { label: 'Open Publish', onClick: () => workspace.showPublish(version) }
+  }
+
+  return { label: 'Try again', onClick: () => void publishAgain(workspace, version) }
+}
+
+/** Retries a publish. A first one goes by the dialog, since its choice of data cannot be redone. */
+async function publishAgain(workspace: Workspace, version: number): Promise<void> {
+  const { project, showPublish, startRun } = workspace
+
+  // The dialog also shows why the plan cannot be fetched.
+  const needsDialog = await fetchPublishPlan(project.id, { version }).then(asksForData, () => true)
+  if (needsDialog) showPublish(version)
+  else startRun(() => retryPublish(project.id, version))
 }
 
 /** Returns whether a run was building the latest version, which the preview still does not show. */
