@@ -11,7 +11,7 @@ impl DataPermissions {
     /// Runs a stream's check of its visitor's rights, in the data set's lane. Returns `None` if
     /// that is too busy.
     pub async fn recheck<T>(&self, check: impl Future<Output = Option<T>>) -> Option<T> {
-        let _turn = self.storage.lanes.recheck_turn(&self.set).await.ok()?;
+        let _turn = self.storage.lanes.stream_turn(&self.set).await.ok()?;
         check.await
     }
 }
@@ -47,7 +47,10 @@ impl OpenCollection {
         };
 
         let DataPermissions { storage, set, .. } = &self.permissions;
-        let read = storage.store.document(set, &collection, id);
+        let read = async {
+            let _turn = storage.lanes.stream_turn(set).await?;
+            Ok::<_, DataError>(storage.store.document(set, &collection, id).await?)
+        };
         let stored = match live_seq {
             Some(seq) => {
                 storage

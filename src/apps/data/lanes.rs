@@ -30,8 +30,8 @@ struct Lane {
     queries: Arc<Semaphore>,
     /// Strangers get only one of `queries`, so that a flood of them stops no member.
     stranger_queries: Arc<Semaphore>,
-    /// The streams that may check their visitors' rights at once.
-    rechecks: Arc<Semaphore>,
+    /// The streams that may use the database at once.
+    streams: Arc<Semaphore>,
     queued_documents: Arc<Semaphore>,
 }
 
@@ -83,10 +83,10 @@ impl Lanes {
         wait_for(lane, needs).await
     }
 
-    /// Waits for a stream's turn to check its visitor's rights.
-    pub async fn recheck_turn(&self, set: &DataSet) -> Result<Turn, DataError> {
+    /// Waits for a stream's turn to check its visitor's rights, or to read a document.
+    pub async fn stream_turn(&self, set: &DataSet) -> Result<Turn, DataError> {
         let lane = self.lane(set);
-        let needs = vec![(lane.rechecks.clone(), 1)];
+        let needs = vec![(lane.streams.clone(), 1)];
         wait_for(lane, needs).await
     }
 
@@ -101,7 +101,7 @@ impl Lanes {
         let lane = Arc::new(Lane {
             queries: permits(self.queries_per_lane),
             stranger_queries: permits(1),
-            rechecks: permits(self.queries_per_lane),
+            streams: permits(self.queries_per_lane),
             queued_documents: permits(QUEUED_DOCUMENTS),
         });
         lanes.retain(|_, lane| lane.strong_count() > 0);

@@ -32,6 +32,8 @@ pub struct Parameters(pub AnyArguments);
 /// A statement that is being written about one collection.
 pub struct SqlWriter<'a> {
     collection_id: &'a str,
+    /// Whether the scope picks one person's documents, which are few.
+    is_personal: bool,
     pub parameters: Parameters,
 }
 
@@ -50,6 +52,7 @@ impl Selection {
     pub(super) fn to_sql(&self, filter: &Filter) -> sqlx::Result<(SqlWriter<'_>, String)> {
         let mut writer = SqlWriter {
             collection_id: &self.collection_id,
+            is_personal: matches!(self.scope, DocumentScope::Personal(_)),
             parameters: Parameters::default(),
         };
 
@@ -131,11 +134,13 @@ impl Parameters {
 }
 
 impl SqlWriter<'_> {
-    /// Returns the number of a field that the index has by itself, so that a query can walk it.
-    /// Returns `None` if its value can come from several names, or from a default.
+    /// Returns the number of a field, if the query is to walk the index of its values.
+    ///
+    /// It cannot if a value can come from several names, or from a default. And for one person's
+    /// documents, it is quicker to look each one's value up.
     pub fn indexed_field(&self, lookup: &Lookup) -> Option<i64> {
         let is_plain = lookup.names.len() == 1 && lookup.fallback.is_none();
-        is_plain.then(|| self.number_of(lookup, &lookup.names[0]))
+        (is_plain && !self.is_personal).then(|| self.number_of(lookup, &lookup.names[0]))
     }
 
     /// Writes a document's key for a field, as [`Lookup::value`] finds it.
