@@ -25,6 +25,16 @@ async fn the_owner_browses_changes_and_deletes_whatever_the_rules_say() {
         "bytes": 214,
         "read": "creator",
         "write": "creator",
+        "create": "creator",
+        "update": "creator",
+        "delete": "creator",
+        "access": [
+            "People see their own notes.",
+            "Members can add one.",
+            "Its creator can edit or delete one.",
+        ],
+        "fields": null,
+        "unique": [],
     });
     assert_eq!(collections[0], notes);
     assert_eq!(collections[1]["name"], "unused");
