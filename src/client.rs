@@ -93,6 +93,16 @@ impl Client {
         self.send_for_json(self.request(Method::GET, route)).await
     }
 
+    /// Sends a GET request with a query string and parses the JSON response.
+    pub async fn get_with_query<T: DeserializeOwned>(
+        &self,
+        route: &[&str],
+        query: &impl Serialize,
+    ) -> Result<T, ClientError> {
+        let request = self.request(Method::GET, route).query(query);
+        self.send_for_json(request).await
+    }
+
     /// Fetches pages of a list route until it has `limit` items or the list ends.
     pub async fn list<T: DeserializeOwned>(
         &self,
@@ -137,6 +147,12 @@ impl Client {
     ) -> Result<T, ClientError> {
         let request = self.request(Method::POST, route).json(body);
         self.send_for_json(request).await
+    }
+
+    /// Sends a POST request that has no body and expects none.
+    pub async fn post_empty(&self, route: &[&str]) -> Result<(), ClientError> {
+        self.send(self.request(Method::POST, route)).await?;
+        Ok(())
     }
 
     /// Like [`Self::post`], but waits and retries for as long as a rate limit rejects the request.

@@ -2,6 +2,7 @@
 
 mod browser_check;
 mod building;
+mod commands;
 mod documents;
 mod limits;
 mod live;

@@ -24,7 +24,7 @@ pub use apps::PublishedApp;
 pub use archive::{bench_app, tarred, unzipped, zipped};
 pub use browser::{open_page, render};
 pub use channel::{ChannelClient, Edge, SECRET, Watcher, claims, sign, token};
-pub use kiln::{Home, Kiln, SQLITE, Socket};
+pub use kiln::{Home, Kiln, Output, SQLITE, Socket};
 pub use meter::{CREDITS, Metered, REPLY_COST, model_request, read, token_counts};
 pub use mirror::{Mirroring, jsonl, spent, steps};
 pub use model::{Model, Reply};
