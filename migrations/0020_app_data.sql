@@ -31,7 +31,9 @@ CREATE TABLE seeded_collections (
     PRIMARY KEY (channel_id, collection)
 );
 
--- `chunks` lists the digests of the file's pieces, as JSON. `state` is `uploading`, `uploaded` or `attached`.
+-- `chunks` lists the digests of the file's pieces, as JSON. `state` is `uploading`, `uploaded`, `attached` or
+-- `released`. A released file is deleted, but its bytes may not be collected yet. `changed_at` is when it was uploaded or
+-- released.
 CREATE TABLE data_files (
     channel_id TEXT NOT NULL REFERENCES channels (id) ON DELETE CASCADE,
     id TEXT NOT NULL,
@@ -41,7 +43,7 @@ CREATE TABLE data_files (
     size BIGINT NOT NULL,
     chunks TEXT NOT NULL,
     state TEXT NOT NULL,
-    created_at BIGINT NOT NULL,
+    changed_at BIGINT NOT NULL,
     PRIMARY KEY (channel_id, id)
 );
 

@@ -334,7 +334,9 @@ pub const UNIQUE_SETS: usize = 10;
 pub const NAMING_FIELDS: usize = 10;
 /// The longest id or address by which a field names someone. Stored keys depend on this value.
 pub const IDENTITY_BYTES: usize = 320;
+/// The longest search, and the longest text in a `contains`.
 pub const SEARCH_CHARS: usize = 200;
+pub const SEARCH_WORDS: usize = 20;
 /// How many documents are read at a time for a filter that the index cannot decide.
 pub const RECHECK_BATCH: usize = 2000;
 /// The most groups in a summary.
@@ -342,6 +344,12 @@ pub const SUMMARY_GROUPS: usize = 1000;
 /// The most writes in a batch, and the largest batch of a member or an invited guest.
 pub const BATCH_WRITES: usize = 1000;
 pub const BATCH_BYTES: usize = 8 * MIB;
+/// How many bytes of documents one batch may touch, counted for each write as for the size limit.
+/// Every other writer waits for that work.
+pub const BATCH_WORK_BYTES: usize = 32 * MIB;
+pub const STRANGER_BATCH_WORK_BYTES: usize = 2 * MIB;
+/// The most values and people in a document that a stranger writes. Each is a row in the index.
+pub const STRANGER_INDEX_ROWS: usize = 1000;
 /// A batch counts against the rate limits once for each this many of its writes.
 pub const BATCH_WRITES_PER_COUNT: usize = 50;
 /// How many documents of an import one commit stores, because every other writer waits for it.
@@ -358,7 +366,7 @@ pub const LARGEST_FILE_MB: u32 = 1024;
 pub const SMALLEST_FILE_BYTES: i64 = 16 * KIB as i64;
 /// After this long, an unfinished upload or import is taken to be abandoned.
 pub const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
-/// How long a file is kept that no document has taken.
+/// How long a file is kept that no document has taken, and how long a deleted one is remembered.
 pub const UNATTACHED_FILE_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// The most values in one `in` condition.
 pub const IN_VALUES: usize = 50;

@@ -12,7 +12,7 @@ mod view_as;
 pub use self::access::{DataPermissions, ParsedPolicy, owner_permissions, policy_in_force};
 pub use self::data::{
     DataError, DataStorage, FieldProfile, OpenCollection, SeedFault, StoredFile, ThrowawayData,
-    ThrowawayDataSets, ThrowawayError, copy_documents,
+    ThrowawayDataSets, ThrowawayError, copy_documents, withdraw_copy,
 };
 pub use self::entry::{Entry, admit, audience, takes_guests, takes_registrations};
 pub use self::site::{SiteMove, plan_publication, policy_after_rollback};

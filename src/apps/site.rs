@@ -29,6 +29,7 @@ pub struct SiteMove {
 /// A site's data as it is before a move.
 struct SiteData {
     permissions: DataPermissions,
+    /// The collections that have documents, counting those that an undo can bring back.
     collections: Vec<CollectionRow>,
     holders: RoleHolders,
     takes_registrations: bool,
@@ -123,9 +124,22 @@ pub async fn policy_after_rollback(
     tree: &Digest,
 ) -> Result<Policy, DataError> {
     let before = SiteData::load(storage, files, project).await?;
-    before
+    let after = before
         .policy_after_move(&before.permissions.policy, files, tree)
-        .await
+        .await?;
+
+    // Keeping the rule in force would not help here, since it is the same word.
+    for stored in &before.collections {
+        if let Some(field) = before
+            .redefined_fields(&stored.name, &after)
+            .await?
+            .pop_first()
+        {
+            let collection = stored.name.clone();
+            return Err(DataError::RollbackOpens { collection, field });
+        }
+    }
+    Ok(after)
 }
 
 impl SiteData {
@@ -138,9 +152,20 @@ impl SiteData {
         let in_force = policy_in_force(&storage.store, files, &set).await?.policy;
         let permissions = owner_permissions(storage.clone(), &set, Arc::default(), None).await?;
 
+        let mut collections = storage.store.collections(&set).await?;
+        for emptied in storage.store.emptied_collections(&set).await? {
+            match collections.iter_mut().find(|row| row.name == emptied.name) {
+                Some(row) => {
+                    row.documents += emptied.documents;
+                    row.has_guest_documents |= emptied.has_guest_documents;
+                }
+                None => collections.push(emptied),
+            }
+        }
+
         Ok(Self {
             permissions: permissions.under(in_force),
-            collections: storage.store.collections(&set).await?,
+            collections,
             holders: storage.store.role_holders(&project.id).await?,
             takes_registrations: project.sign_up,
         })

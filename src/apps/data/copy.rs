@@ -68,6 +68,18 @@ pub async fn copy_documents(
     result.map(drop)
 }
 
+/// Deletes what [`copy_documents`] put into a site. That is for a site that has never been live,
+/// because its publication ended between the copy and the move.
+pub async fn withdraw_copy(site: &DataPermissions) -> Result<(), DataError> {
+    for row in site.storage.store.collections(&site.set).await? {
+        let shelf = site.open(row.name).shelf(ChangeId::generate());
+        site.commit(vec![DataChange::Withdraw(shelf.clone())], None)
+            .await?;
+        site.storage.store.delete_shelf(&shelf.change).await?;
+    }
+    Ok(())
+}
+
 /// Copies one collection. `salt` makes the new ids, and is the same for all collections.
 async fn copy_to_shelf(
     from: &DataPermissions,

@@ -2,7 +2,7 @@
 
 use crate::blob::BlobError;
 use crate::files::UpkeepError;
-use crate::protocol::data::{DocumentError, RULES_FILE};
+use crate::protocol::data::{Collection, DocumentError, RULES_FILE};
 use crate::store::{CommitError, Refusal, StoreError};
 
 /// Why a document could not be read or written.
@@ -24,6 +24,13 @@ pub enum DataError {
     NoSuchFile,
     #[error("this app's data is too busy to answer")]
     Busy,
+    #[error(
+        "that version joins other stored values to `{field}`, which names who may use {collection}"
+    )]
+    RollbackOpens {
+        collection: Collection,
+        field: String,
+    },
     #[error("the project has been deleted")]
     ProjectDeleted,
     #[error(transparent)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{DataError, OpenCollection};
 use crate::apps::DataPermissions;
 use crate::limits;
-use crate::protocol::data::{Document, FieldSpec, FieldType, Filter, Misfit};
+use crate::protocol::data::{Condition, Document, FieldSpec, FieldType, Filter, Lookup, Misfit};
 use crate::protocol::text::single_line;
 use crate::store::{Store, unique_key};
 
@@ -48,6 +48,7 @@ impl DataPermissions {
                 found.retain(|misfit| !known.contains(misfit));
             }
             misfits.extend(found);
+            misfits.extend(new.changed_defaults(&old).await?);
         }
         Ok(misfits)
     }
@@ -91,23 +92,67 @@ impl OpenCollection {
         let misfits = faults
             .counts
             .into_iter()
-            .map(|((field, fault), documents)| {
-                let noun = if documents == 1 {
-                    "document"
-                } else {
-                    "documents"
-                };
-                Misfit {
-                    message: format!(
-                        "In {documents} stored {noun} of {}, `{field}` {fault}.",
-                        self.name()
-                    ),
-                    collection: self.name().clone(),
-                    field,
-                    documents,
-                }
-            });
+            .map(|((field, fault), documents)| self.misfit(field, &fault, documents));
         Ok(misfits.collect())
+    }
+
+    /// Returns the fields whose default is another than in `before`, while stored documents lack
+    /// them and so would read differently.
+    async fn changed_defaults(&self, before: &Self) -> Result<Vec<Misfit>, DataError> {
+        let mut misfits = Vec::new();
+        for (name, spec) in self.schema().declared() {
+            let names = self.policy.names.all(name);
+            let old_default = names
+                .iter()
+                .find_map(|name| before.policy.lookup(name).fallback);
+            if old_default.is_none() || old_default.as_ref() == spec.fallback() {
+                continue;
+            }
+
+            let stored = Lookup {
+                fallback: None,
+                ..self.policy.lookup(name)
+            };
+            let is_missing = Condition::OneOf(vec![Value::Null.into()]);
+            let filter = Filter {
+                conditions: vec![(stored, is_missing)],
+                words: Vec::new(),
+            };
+            let documents = self.run_query(|store: Store, selection| async move {
+                let mut count = 0;
+                store
+                    .scan_documents(&selection, &filter, |_| count += 1)
+                    .await?;
+                Ok(count)
+            });
+
+            let documents = documents.await?;
+            if documents > 0 {
+                misfits.push(self.misfit(
+                    name.clone(),
+                    "has only its default, which would change",
+                    documents,
+                ));
+            }
+        }
+        Ok(misfits)
+    }
+
+    fn misfit(&self, field: String, fault: &str, documents: i64) -> Misfit {
+        let noun = if documents == 1 {
+            "document"
+        } else {
+            "documents"
+        };
+        Misfit {
+            message: format!(
+                "In {documents} stored {noun} of {}, `{field}` {fault}.",
+                self.name()
+            ),
+            collection: self.name().clone(),
+            field,
+            documents,
+        }
     }
 
     fn count_faults(&self, faults: &mut Faults, stored: Document) {

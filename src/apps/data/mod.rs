@@ -14,7 +14,7 @@ mod throwaway;
 mod writes;
 
 pub use self::collection::OpenCollection;
-pub use self::copy::copy_documents;
+pub use self::copy::{copy_documents, withdraw_copy};
 pub use self::error::DataError;
 pub use self::files::StoredFile;
 pub use self::misfits::FieldProfile;

@@ -3,9 +3,11 @@
 use serde_json::json;
 
 use super::{build_or_fail, open_version};
-use crate::apps::{DataPermissions, SiteMove, copy_documents, plan_publication};
+use crate::apps::{
+    DataPermissions, SiteMove, copy_documents, owner_permissions, plan_publication, withdraw_copy,
+};
 use crate::pipeline::{CheckMode, Pipeline, PipelineError, RunContext, Target};
-use crate::protocol::data::{DATA_MISFIT, OPENS_DATA, Opening};
+use crate::protocol::data::{DATA_MISFIT, DataSet, OPENS_DATA, Opening};
 use crate::protocol::ids::Digest;
 use crate::protocol::log::{EventBody, Status, StatusChange};
 use crate::protocol::operations::AuditAction;
@@ -108,6 +110,12 @@ async fn plan_move(
         ..
     } = publication;
     let storage = context.data_storage();
+    if context.store.published_trees(&project.id).await?.is_empty() {
+        let [_, site] = DataSet::both(&project.id);
+        withdraw_copy(&owner_permissions(storage.clone(), &site, Default::default(), None).await?)
+            .await?;
+    }
+
     let site_move = plan_publication(
         &storage,
         context.files,

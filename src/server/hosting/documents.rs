@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use crate::apps::{DataError, OpenCollection};
-use crate::protocol::data::{Document, DocumentError, UpdateMode};
+use crate::protocol::data::{Document, DocumentError, OPENS_DATA, UpdateMode};
 use crate::protocol::ids::DocumentId;
 use crate::server::http::error::ApiError;
 
@@ -70,6 +70,8 @@ impl From<DataError> for ApiError {
             DataError::FileTooLarge(_) => {
                 Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
             }
+            DataError::RollbackOpens { .. } => Self::conflict(OPENS_DATA, error)
+                .hint("Publish that version, and confirm that it opens stored documents."),
             DataError::NoSuchFile => Self::not_found("file"),
             DataError::Busy => Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", error)
                 .retry_after("busy", BUSY_RETRY_SECONDS),

@@ -108,17 +108,39 @@ impl Store {
 
     /// Lists the collections of a data set that have documents.
     pub async fn collections(&self, set: &DataSet) -> Result<Vec<CollectionRow>, StoreError> {
-        let collections = sqlx::query_as(
+        self.collections_where(set, "shelved_at IS NULL").await
+    }
+
+    /// Lists the emptied documents of a data set that an undo can bring back, by collection. A
+    /// collection is listed once for each time that it was emptied.
+    pub async fn emptied_collections(
+        &self,
+        set: &DataSet,
+    ) -> Result<Vec<CollectionRow>, StoreError> {
+        self.collections_where(
+            set,
+            "id IN (SELECT id FROM data_changes WHERE channel_id = $1)",
+        )
+        .await
+    }
+
+    async fn collections_where(
+        &self,
+        set: &DataSet,
+        condition: &'static str,
+    ) -> Result<Vec<CollectionRow>, StoreError> {
+        let sql = format!(
             "SELECT collections.*,
                     (SELECT COUNT(*) FROM (
                          SELECT 1 FROM documents
                          WHERE collection_id = collections.id AND guest_id IS NOT NULL LIMIT 1
                      ) AS found) AS has_guest_documents
-             FROM collections WHERE channel_id = $1 AND shelved_at IS NULL ORDER BY id",
-        )
-        .bind(set.channel())
-        .fetch_all(&self.readers)
-        .await?;
+             FROM collections WHERE channel_id = $1 AND {condition} ORDER BY id"
+        );
+        let collections = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(set.channel())
+            .fetch_all(&self.readers)
+            .await?;
         Ok(collections)
     }
 
@@ -164,14 +186,15 @@ impl Store {
     }
 
     /// Returns the id of everybody who can have made a project's documents, by their address: the
-    /// members, and the app's guests.
+    /// members, and the app's guests whose address is verified.
     pub async fn possible_creators(
         &self,
         project: &ProjectId,
     ) -> Result<HashMap<String, UserId>, StoreError> {
         // A member comes last, and so replaces a guest who has the same address.
         let people: Vec<(String, UserId, i64)> = sqlx::query_as(
-            "SELECT email, id, CAST(0 AS BIGINT) AS is_member FROM guests WHERE project_id = $1
+            "SELECT email, id, CAST(0 AS BIGINT) AS is_member FROM guests
+             WHERE project_id = $1 AND verified = 1
              UNION ALL SELECT email, id, 1 FROM users ORDER BY is_member",
         )
         .bind(project)

@@ -12,6 +12,11 @@ use crate::protocol::text::to_json;
 use crate::store::db::columns::Json;
 use crate::store::{Store, StoreError};
 
+/// The start of a statement that deletes files, so that their bytes are collected. Its first
+/// argument is the time.
+pub const RELEASE_FILES: &str =
+    "UPDATE data_files SET state = 'released', chunks = '[]', changed_at = $1";
+
 /// A file that has been uploaded whole.
 #[derive(FromRow)]
 pub struct FileRow {
@@ -24,6 +29,14 @@ pub struct FileRow {
     /// The digests of its pieces, in order.
     #[sqlx(try_from = "Json<Vec<Digest>>")]
     pub chunks: Vec<Digest>,
+}
+
+/// The size of a data set's files.
+#[derive(FromRow)]
+pub struct FileBytes {
+    pub kept: i64,
+    /// Of those that were deleted in the last day, whose bytes may still be on disk.
+    pub released: i64,
 }
 
 impl FileRow {
@@ -49,7 +62,7 @@ impl Store {
 
     /// Returns the size of all of a data set's files, with the room that uploads have reserved.
     pub async fn file_bytes(&self, set: &DataSet) -> Result<i64, StoreError> {
-        Ok(total_bytes(&self.readers, &set.channel()).await?)
+        Ok(total_bytes(&self.readers, &set.channel()).await?.kept)
     }
 
     /// Records the end of an upload, which gives back the room that it reserved and did not use.
@@ -99,7 +112,8 @@ pub async fn fetch(
 ) -> sqlx::Result<Option<FileRow>> {
     // PostgreSQL refuses a text with a NUL in it, which is no file's id.
     sqlx::query_as(
-        "SELECT * FROM data_files WHERE channel_id = $1 AND id = $2 AND state <> 'uploading'",
+        "SELECT * FROM data_files WHERE channel_id = $1 AND id = $2
+           AND state IN ('uploaded', 'attached')",
     )
     .bind(channel)
     .bind(id.replace('\0', " "))
@@ -108,10 +122,12 @@ pub async fn fetch(
 }
 
 /// Sums a data set's files. A small one counts for more than its size, so that none is free.
-pub async fn total_bytes(db: impl AnyExecutor<'_>, channel: &ChannelId) -> sqlx::Result<i64> {
-    sqlx::query_scalar(
-        "SELECT CAST(COALESCE(SUM(CASE WHEN size < $2 THEN $2 ELSE size END), 0) AS BIGINT)
-         FROM data_files WHERE channel_id = $1",
+pub async fn total_bytes(db: impl AnyExecutor<'_>, channel: &ChannelId) -> sqlx::Result<FileBytes> {
+    sqlx::query_as(
+        "SELECT CAST(COALESCE(SUM(bytes) FILTER (WHERE state <> 'released'), 0) AS BIGINT) AS kept,
+                CAST(COALESCE(SUM(bytes) FILTER (WHERE state = 'released'), 0) AS BIGINT) AS released
+         FROM (SELECT state, CASE WHEN size < $2 THEN $2 ELSE size END AS bytes
+               FROM data_files WHERE channel_id = $1) AS files",
     )
     .bind(channel)
     .bind(limits::SMALLEST_FILE_BYTES)

@@ -134,7 +134,7 @@ impl Store {
 
                 sqlx::query("UPDATE documents SET words = $2 WHERE id = $1")
                     .bind(&document.id)
-                    .bind(searchable_text(&document.fields))
+                    .bind(searchable_text(&document))
                     .execute(&mut *transaction)
                     .await?;
             }

@@ -8,6 +8,7 @@ use super::selection::{Parameters, Selection, needs_recheck, passes_recheck};
 use crate::limits;
 use crate::protocol::api::Page;
 use crate::protocol::data::{Condition, DataQuery, Document, SortPosition};
+use crate::store::db::Dialect;
 use crate::store::{Store, StoreError};
 
 /// A document that a query found, with its position in the query's order.
@@ -109,7 +110,7 @@ impl Store {
         selection: &Selection,
         query: &DataQuery,
     ) -> Result<Vec<Match>, StoreError> {
-        let (sql, parameters) = select_sql(selection, query)?;
+        let (sql, parameters) = select_sql(self.dialect, selection, query)?;
 
         // These statements have too many shapes to keep prepared, and the best plan for one depends
         // on its values.
@@ -129,13 +130,17 @@ impl Store {
 }
 
 /// Writes a query as a `SELECT` of [`MatchRow`]s.
-fn select_sql(selection: &Selection, query: &DataQuery) -> sqlx::Result<(String, Parameters)> {
+fn select_sql(
+    dialect: Dialect,
+    selection: &Selection,
+    query: &DataQuery,
+) -> sqlx::Result<(String, Parameters)> {
     let (direction, past) = if query.descending {
         ("DESC", "<")
     } else {
         ("ASC", ">")
     };
-    let (mut writer, mut filter) = selection.to_sql(&query.filter)?;
+    let (mut writer, mut filter) = selection.to_sql(dialect, &query.filter)?;
     let limit = writer.parameters.add(query.limit as i64)?;
 
     let Some(order) = &query.order else {

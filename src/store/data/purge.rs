@@ -1,6 +1,9 @@
 //! Deletes the data that nothing can reach any more, a little at a time so that other writers get
 //! their turns.
 
+use sqlx::AssertSqlSafe;
+
+use super::files::RELEASE_FILES;
 use crate::limits;
 use crate::protocol::ids::{ChangeId, ChannelId, now_millis};
 use crate::store::db::millis;
@@ -60,15 +63,21 @@ impl Store {
             self.delete_shelf(shelf).await?;
         }
 
-        sqlx::query(
-            "DELETE FROM data_files
-             WHERE (state = 'uploading' AND created_at < $1)
-                OR (state = 'uploaded' AND created_at < $2)",
-        )
-        .bind(now - millis(limits::UPLOAD_TIMEOUT))
-        .bind(now - millis(limits::UNATTACHED_FILE_LIFETIME))
-        .execute(&self.writer)
-        .await?;
+        let a_day_ago = now - millis(limits::UNATTACHED_FILE_LIFETIME);
+        let release = format!(
+            "{RELEASE_FILES} WHERE (state = 'uploading' AND changed_at < $2)
+                                OR (state = 'uploaded' AND changed_at < $3)"
+        );
+        sqlx::query(AssertSqlSafe(release))
+            .bind(now)
+            .bind(now - millis(limits::UPLOAD_TIMEOUT))
+            .bind(a_day_ago)
+            .execute(&self.writer)
+            .await?;
+        sqlx::query("DELETE FROM data_files WHERE state = 'released' AND changed_at < $1")
+            .bind(a_day_ago)
+            .execute(&self.writer)
+            .await?;
         Ok(())
     }
 
@@ -97,14 +106,15 @@ impl Store {
             .bind(&channel)
             .execute(&mut *transaction)
             .await?;
-        sqlx::query(
-            "DELETE FROM data_files
-             WHERE channel_id = $1 AND state = 'attached' AND NOT EXISTS (
-                 SELECT 1 FROM document_files WHERE channel_id = $1 AND file_id = data_files.id)",
-        )
-        .bind(&channel)
-        .execute(&mut *transaction)
-        .await?;
+        let release = format!(
+            "{RELEASE_FILES} WHERE channel_id = $2 AND state = 'attached' AND NOT EXISTS (
+                 SELECT 1 FROM document_files WHERE channel_id = $2 AND file_id = data_files.id)"
+        );
+        sqlx::query(AssertSqlSafe(release))
+            .bind(now_millis())
+            .bind(&channel)
+            .execute(&mut *transaction)
+            .await?;
         sqlx::query("DELETE FROM collections WHERE id = $1")
             .bind(shelf)
             .execute(&mut *transaction)

@@ -12,7 +12,7 @@ use crate::protocol::data::{
     Collection, Condition, DataSet, Document, DocumentScope, ExactJson, Filter, Lookup,
     PersonalScope, fold,
 };
-use crate::store::db::contains_pattern;
+use crate::store::db::Dialect;
 use crate::store::{Store, StoreError};
 
 /// The key that stands for a missing value. It sorts before every real one.
@@ -31,6 +31,7 @@ pub struct Parameters(pub AnyArguments);
 
 /// A statement that is being written about one collection.
 pub struct SqlWriter<'a> {
+    dialect: Dialect,
     collection_id: &'a str,
     /// Whether the scope picks one person's documents, which are few.
     is_personal: bool,
@@ -49,8 +50,13 @@ impl Selection {
     /// Starts a statement, and returns it with the condition that picks the documents.
     ///
     /// That is exact for the scope. For a filter that [`needs_recheck`], it lets more through.
-    pub(super) fn to_sql(&self, filter: &Filter) -> sqlx::Result<(SqlWriter<'_>, String)> {
+    pub(super) fn to_sql(
+        &self,
+        dialect: Dialect,
+        filter: &Filter,
+    ) -> sqlx::Result<(SqlWriter<'_>, String)> {
         let mut writer = SqlWriter {
+            dialect,
             collection_id: &self.collection_id,
             is_personal: matches!(self.scope, DocumentScope::Personal(_)),
             parameters: Parameters::default(),
@@ -78,10 +84,11 @@ impl Selection {
     pub(super) async fn scan_candidates(
         &self,
         db: impl AnyExecutor<'_>,
+        dialect: Dialect,
         filter: &Filter,
         mut visit: impl FnMut(Document),
     ) -> Result<(), StoreError> {
-        let (writer, condition) = self.to_sql(filter)?;
+        let (writer, condition) = self.to_sql(dialect, filter)?;
         let sql = format!("SELECT {DOCUMENT_COLUMNS} FROM documents WHERE {condition}");
 
         let mut rows =
@@ -110,7 +117,7 @@ impl Store {
             }
         };
         selection
-            .scan_candidates(&self.readers, filter, visit_match)
+            .scan_candidates(&self.readers, self.dialect, filter, visit_match)
             .await
     }
 }
@@ -176,8 +183,7 @@ impl SqlWriter<'_> {
         }
 
         let Some(field) = self.indexed_field(lookup) else {
-            let key = self.key_of(lookup)?;
-            return self.key_test(&key, condition);
+            return self.condition_by_lookup(lookup, condition);
         };
 
         let field = self.parameters.add(field)?;
@@ -194,6 +200,32 @@ impl SqlWriter<'_> {
                                   WHERE field = {field} AND {test})"
             )
         })
+    }
+
+    /// Writes a condition that looks each document's value up.
+    fn condition_by_lookup(
+        &mut self,
+        lookup: &Lookup,
+        condition: &Condition,
+    ) -> sqlx::Result<String> {
+        let key = self.key_of(lookup)?;
+        let exact_test = self.key_test(&key, condition)?;
+        if self.is_personal || lookup.fallback.is_some() || condition.is_met_by(None) {
+            return Ok(exact_test);
+        }
+
+        // A match has the value under one of the field's names, so the index narrows them down.
+        let numbers: Vec<_> = lookup
+            .names
+            .iter()
+            .map(|name| self.number_of(lookup, name))
+            .collect();
+        let fields = self.parameters.add_list(numbers)?;
+        let test = self.key_test("sort_key", condition)?;
+        Ok(format!(
+            "documents.id IN (SELECT document_id FROM document_fields
+                              WHERE field IN ({fields}) AND {test}) AND {exact_test}"
+        ))
     }
 
     /// Writes the test of a key. With a long number, it also lets through that number's neighbours,
@@ -242,8 +274,15 @@ impl SqlWriter<'_> {
     }
 
     fn has_words(&mut self, folded: &str) -> sqlx::Result<String> {
-        let pattern = self.parameters.add(contains_pattern(folded))?;
-        Ok(format!("words LIKE {pattern} ESCAPE '!'"))
+        // `LIKE` would be portable, but can take a hundred times as long on repetitive text.
+        let find = match self.dialect {
+            Dialect::Sqlite => "instr",
+            Dialect::Postgres => "strpos",
+        };
+        Ok(format!(
+            "{find}(words, {}) > 0",
+            self.parameters.add(folded)?
+        ))
     }
 
     /// Writes the condition that someone made a document or is named in it, as

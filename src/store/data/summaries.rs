@@ -58,7 +58,7 @@ impl Store {
             };
             self.scan_documents(selection, &query.filter, add).await?;
         } else {
-            let (writer, condition) = selection.to_sql(&query.filter)?;
+            let (writer, condition) = selection.to_sql(self.dialect, &query.filter)?;
             let sql = format!("SELECT COUNT(*) FROM documents WHERE {condition}");
             let count = sqlx::query_scalar_with(AssertSqlSafe(sql), writer.parameters.0)
                 .persistent(false)

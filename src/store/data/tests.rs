@@ -232,7 +232,7 @@ fn expected<'a>(
                 .all(|(lookup, condition)| condition.is_met_by(lookup.value(document).as_ref()))
             && words
                 .iter()
-                .all(|word| searchable_text(&document.fields).contains(word))
+                .all(|word| searchable_text(document).contains(word))
     };
     let key = |document: &Document| sort_key(&query.order.as_ref()?.value(document)?.value());
 
@@ -413,7 +413,7 @@ async fn what_nothing_can_reach_is_deleted_in_time(fixture: &Fixture) {
         let age = format!(
             "UPDATE collections SET shelved_at = shelved_at - {millis};
              UPDATE data_changes SET created_at = created_at - {millis};
-             UPDATE data_files SET created_at = created_at - {millis}"
+             UPDATE data_files SET changed_at = changed_at - {millis}"
         );
         sqlx::raw_sql(sqlx::AssertSqlSafe(age))
             .execute(&fixture.store.writer)
@@ -422,7 +422,13 @@ async fn what_nothing_can_reach_is_deleted_in_time(fixture: &Fixture) {
         fixture.store.delete_unreachable_data().await.unwrap();
 
         assert_eq!(fixture.count_rows("documents").await, documents, "{hours}");
-        assert_eq!(fixture.count_rows("data_files").await, files, "{hours}");
+        assert_eq!(
+            fixture
+                .count_rows("data_files WHERE state <> 'released'")
+                .await,
+            files,
+            "{hours}"
+        );
         assert_eq!(fixture.count_rows("data_changes").await, changes, "{hours}");
     }
 }

@@ -131,7 +131,7 @@ pub async fn stored_bytes(db: impl AnyExecutor<'_>, owner: &UserId) -> sqlx::Res
              SELECT data_files.size FROM projects
              JOIN data_files ON channel_id IN ('data/' || projects.id || '/preview',
                                                'data/' || projects.id || '/site')
-             WHERE owner_id = $1
+             WHERE owner_id = $1 AND state <> 'released'
              UNION ALL
              SELECT stored_bytes FROM runs WHERE user_id = $1 AND project_id IS NULL
              UNION ALL

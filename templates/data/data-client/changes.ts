@@ -133,8 +133,13 @@ function connect(): void {
 
   const opened = new EventSource('/_data/')
   stream = opened
-  // The browser resumes a lost connection where it ended, so only the first opening follows a gap.
-  opened.addEventListener('open', () => restart(0), { once: true })
+  // The browser resumes a lost connection where it ended, but nothing would then say that the
+  // visitor's rights have changed meanwhile. So every opening counts as following a gap.
+  let isResumed = false
+  opened.addEventListener('open', () => {
+    restart(isResumed ? Math.random() * RESET_SPREAD_MS : 0)
+    isResumed = true
+  })
 
   opened.addEventListener('message', ({ data }) => {
     const event = fromJson(data)

@@ -78,7 +78,8 @@ function hasWords(doc: AnyDoc, words: string[]): boolean {
 
   const texts = Object.entries(doc)
     .filter(([name]) => name !== 'id' && !name.startsWith('_'))
-    .flatMap(([, value]) => value)
+    // A file is found by its name.
+    .flatMap(([name, value]) => doc._files?.[name]?.name ?? value)
     .filter((value) => typeof value === 'string')
     .map(fold)
   return words.every((word) => texts.some((text) => text.includes(word)))

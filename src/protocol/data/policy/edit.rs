@@ -57,6 +57,7 @@ impl CollectionPolicy {
         let is_stored = |name: &String| stored.fields.contains_key(name);
 
         let mut changes = Fields::new();
+        let mut confirmed_defaults = Fields::new();
         for (given_name, value) in given {
             let name = self.names.current(given_name);
             let present = self.lookup(name).value(stored);
@@ -72,7 +73,15 @@ impl CollectionPolicy {
             } else if !is_unchanged {
                 self.check_type(name, value)?;
                 add_once(&mut changes, name, given_name, value)?;
+            } else if !value.is_null()
+                && first_value(&stored.fields, &self.names.all(name)).is_none()
+            {
+                // It is stored from now on, so that another default would not change it.
+                confirmed_defaults.insert(name.to_owned(), value.clone());
             }
+        }
+        for (name, value) in confirmed_defaults {
+            changes.entry(name).or_insert(value);
         }
 
         let mut fields = stored.fields.clone();

@@ -112,6 +112,16 @@ fn parse_condition(operator: &str, operand: ExactJson) -> Result<Condition, Stri
         "contains" if value.is_null() || !is_scalar(&value) => {
             return Err("`contains` takes a text, a number or a boolean".into());
         }
+        "contains"
+            if value
+                .as_str()
+                .is_some_and(|text| text.chars().count() > limits::SEARCH_CHARS) =>
+        {
+            return Err(format!(
+                "`contains` takes {} characters at most",
+                limits::SEARCH_CHARS
+            ));
+        }
         "contains" => return Ok(Condition::Contains(operand)),
         "lt" => "<",
         "lte" => "<=",

@@ -4,7 +4,7 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::protocol::data::Fields;
+use crate::protocol::data::Document;
 
 /// Returns text in lower case and without accents. Each control character becomes a space.
 ///
@@ -31,12 +31,13 @@ pub fn fold(text: &str) -> String {
     folded
 }
 
-/// Returns all that a search looks at in a document, folded: each text, alone or in a list, on a
-/// line of its own.
-pub fn searchable_text(fields: &Fields) -> String {
+/// Returns all that a search looks at in a stored document, folded: each text, alone or in a list,
+/// on a line of its own. A file stands there by its name.
+pub fn searchable_text(document: &Document) -> String {
     let mut lines = Vec::new();
-    for field in fields.values() {
+    for (name, field) in &document.fields {
         match field.value() {
+            _ if document.files.contains_key(name) => lines.push(fold(&document.files[name].name)),
             Value::String(text) => lines.push(fold(&text)),
             Value::Array(items) => lines.extend(items.iter().filter_map(Value::as_str).map(fold)),
             _ => {}

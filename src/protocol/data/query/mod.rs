@@ -128,19 +128,20 @@ impl Filter {
         }
 
         let search = search.unwrap_or_default();
-        if search.chars().count() > limits::SEARCH_CHARS {
-            let message = format!(
-                "`search` may have {} characters at most",
-                limits::SEARCH_CHARS
-            );
-            return Err(DocumentError::field("search", message));
-        }
         filter.words = fold(&search)
             .split_whitespace()
             .map(str::to_owned)
             .collect();
-        filter.words.sort();
-        filter.words.dedup();
+        if search.chars().count() > limits::SEARCH_CHARS
+            || filter.words.len() > limits::SEARCH_WORDS
+        {
+            let message = format!(
+                "`search` may have {} characters and {} words at most",
+                limits::SEARCH_CHARS,
+                limits::SEARCH_WORDS
+            );
+            return Err(DocumentError::field("search", message));
+        }
 
         Ok(filter)
     }

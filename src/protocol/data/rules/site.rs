@@ -54,7 +54,11 @@ impl SiteAccess {
         let operations = after.rule.distinct_operations(&self.rule);
         for &operation in &operations {
             let needs = after.rule.needs(operation);
-            let gains_people = |who: &&Who| who.0.iter().any(|word| self.gains(word, after));
+            let gains_people = |who: &&Who| {
+                who.0
+                    .iter()
+                    .any(|word| self.gains(word, after, circumstances))
+            };
             let is_listed = widenings
                 .iter()
                 .any(|found| found.operation == operation && found.field.is_none());
@@ -91,10 +95,13 @@ impl SiteAccess {
     }
 
     /// Returns whether a word stands for more people under the audience of `after`.
-    fn gains(&self, word: &Word, after: &Self) -> bool {
+    fn gains(&self, word: &Word, after: &Self, circumstances: &Circumstances) -> bool {
+        let admits_guests = after.audience.admits_guests() && !self.audience.admits_guests();
         let is_wider = !self.audience.includes(after.audience);
         match word {
-            Word::Creator | Word::Owner => false,
+            Word::Owner => false,
+            Word::Creator => admits_guests && circumstances.has_guest_documents,
+            Word::Role(name) if admits_guests && circumstances.guest_roles.contains(name) => true,
             Word::Role(_) => self.audience == Audience::Project && is_wider,
             Word::Members => self.audience < Audience::Members && after.audience != self.audience,
             Word::Anyone | Word::Users | Word::Field(_) => is_wider,

@@ -1,6 +1,7 @@
 //! Ties files to the documents that hold them, and deletes a file when the last one lets it go.
 
 use indexmap::IndexMap;
+use sqlx::AssertSqlSafe;
 
 use super::DataWrite;
 use crate::limits;
@@ -8,7 +9,7 @@ use crate::protocol::data::{
     CollectionPolicy, DataSet, Document, DocumentError, Fields, FileInfo, Requester,
 };
 use crate::store::CommitError;
-use crate::store::data::files::{self, FileRow};
+use crate::store::data::files::{self, FileRow, RELEASE_FILES};
 use crate::store::log::context::CommitContext;
 
 impl CommitContext<'_> {
@@ -21,16 +22,25 @@ impl CommitContext<'_> {
         let (divisor, share) = write.share();
         if let Some(max) = write.limits.files_mb.get() {
             let used = files::total_bytes(&mut *self.db, self.id).await?;
-            if used + file.size.max(limits::SMALLEST_FILE_BYTES) > (i64::from(max) << 20) / divisor
-            {
+            let room = (i64::from(max) << 20) / divisor;
+            if used.kept + file.size.max(limits::SMALLEST_FILE_BYTES) > room {
                 let limit = format!("{share} limit of {max} MiB of files (data.files_mb)");
+                return Err(DocumentError::Full(limit).into());
+            }
+
+            // Otherwise replacing one file again and again would fill the disk.
+            if used.released > 2 * room {
+                let limit = format!(
+                    "{share} limit of {} MiB of deleted files in a day",
+                    2 * u64::from(max)
+                );
                 return Err(DocumentError::Full(limit).into());
             }
         }
 
         sqlx::query(
             "INSERT INTO data_files (channel_id, id, uploader_id, name, media_type, size, chunks,
-                                     state, created_at)
+                                     state, changed_at)
              VALUES ($1, $2, $3, $4, $5, $6, '[]', 'uploading', $7)",
         )
         .bind(self.id)
@@ -118,9 +128,9 @@ impl CommitContext<'_> {
         for (field, file) in document.files.clone() {
             let copied = sqlx::query(
                 "INSERT INTO data_files
-                 SELECT $1, id, uploader_id, name, media_type, size, chunks, state, created_at
-                 FROM data_files WHERE channel_id = $2 AND id = $3
-                 ON CONFLICT (channel_id, id) DO UPDATE SET state = 'attached'",
+                 SELECT $1, id, uploader_id, name, media_type, size, chunks, state, changed_at
+                 FROM data_files WHERE channel_id = $2 AND id = $3 AND state = 'attached'
+                 ON CONFLICT (channel_id, id) DO UPDATE SET chunks = excluded.chunks",
             )
             .bind(self.id)
             .bind(source.channel())
@@ -139,14 +149,16 @@ impl CommitContext<'_> {
     /// Deletes those of these files that no document holds any more.
     pub(super) async fn delete_unless_attached(&mut self, files: &[&FileInfo]) -> sqlx::Result<()> {
         for file in files {
-            sqlx::query(
-                "DELETE FROM data_files WHERE channel_id = $1 AND id = $2 AND NOT EXISTS (
-                     SELECT 1 FROM document_files WHERE channel_id = $1 AND file_id = $2)",
-            )
-            .bind(self.id)
-            .bind(&file.id)
-            .execute(&mut *self.db)
-            .await?;
+            let sql = format!(
+                "{RELEASE_FILES} WHERE channel_id = $2 AND id = $3 AND NOT EXISTS (
+                     SELECT 1 FROM document_files WHERE channel_id = $2 AND file_id = $3)"
+            );
+            sqlx::query(AssertSqlSafe(sql))
+                .bind(self.now)
+                .bind(self.id)
+                .bind(&file.id)
+                .execute(&mut *self.db)
+                .await?;
         }
         Ok(())
     }

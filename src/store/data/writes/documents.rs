@@ -2,14 +2,17 @@
 //!
 //! The writes are first made in memory, one after the other, and then stored together.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::totals::Size;
 use super::unique::changes_unique_key;
+use super::work::Work;
 use super::{DataWrite, DocumentOperation, DocumentWrite, in_batch, rows};
 use crate::protocol::data::{
     Collection, CollectionPolicy, DataEvent, Document, DocumentChange, DocumentError, Fields,
-    Requester, document_body, reader_mark,
+    Requester, reader_mark,
 };
 use crate::protocol::ids::DocumentId;
 use crate::store::CommitError;
@@ -41,10 +44,11 @@ impl CommitContext<'_> {
         let mut collections = self.load_touched(write, writes).await?;
 
         let mut results = Vec::with_capacity(writes.len());
+        let mut work = Work::new(&write.requester);
         for (index, one) in writes.iter().enumerate() {
             let touched = &mut collections[&one.collection];
             let result = self
-                .apply_in_memory(touched, &one.operation, &write.requester, index)
+                .apply_in_memory(touched, &one.operation, &write.requester, index, &mut work)
                 .await;
             results.push(result.map_err(|error| in_batch(error, index))?);
         }
@@ -117,6 +121,7 @@ impl CommitContext<'_> {
         operation: &DocumentOperation,
         requester: &Requester,
         index: usize,
+        work: &mut Work,
     ) -> Result<Option<Document>, CommitError> {
         let policy = &touched.policy;
         let before = operation
@@ -168,7 +173,7 @@ impl CommitContext<'_> {
 
         let no_fields = Fields::new();
         let old_fields = before.map_or(&no_fields, |before| &before.fields);
-        document_body(&document.fields)?;
+        work.add(before, &document)?;
         self.attach_files(policy, old_fields, &mut document, requester)
             .await?;
         self.append(change_event(policy, old_fields, &document, change));
@@ -251,7 +256,7 @@ fn change_event(
     document: &Document,
     change: DocumentChange,
 ) -> DataEvent {
-    let readers = policy.named_readers(&document.fields);
+    let readers = HashSet::<String>::from_iter(policy.named_readers(&document.fields));
     let mut dropped = policy.named_readers(old_fields);
     dropped.retain(|person| !readers.contains(person));
 

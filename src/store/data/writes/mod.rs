@@ -9,6 +9,7 @@ mod rows;
 mod shelves;
 mod totals;
 mod unique;
+mod work;
 
 use std::sync::Arc;
 
@@ -59,6 +60,8 @@ pub enum DataChange {
     Empty(Shelf),
     /// Reverses an import or an emptying. Imported documents are left on the shelf.
     Undo(Shelf),
+    /// Moves what an [`ImportPurpose::Copy`] added to a new shelf.
+    Withdraw(Shelf),
     /// Makes a change final.
     Forget(Shelf),
     /// Reserves room for a file of at most its `size`.
@@ -137,6 +140,7 @@ impl CommitContext<'_> {
             }
             DataChange::Import { shelf, purpose } => self.import(write, shelf, *purpose).await?,
             DataChange::Empty(shelf) => self.empty(shelf).await?,
+            DataChange::Withdraw(shelf) => self.withdraw_copy(shelf).await?,
             DataChange::Undo(shelf) => self.undo(write, shelf).await?,
             DataChange::Forget(shelf) => {
                 self.take_change(shelf).await?;

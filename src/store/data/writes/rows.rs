@@ -27,13 +27,7 @@ pub fn prepare<'a>(documents: &[&'a Document]) -> Result<Vec<Row<'a>>, DocumentE
     for &document in documents {
         let body = document_body(&document.fields)?;
 
-        // Each person in a list has a row in the index, as each field has.
-        let index_rows: usize = document
-            .fields
-            .values()
-            .map(|value| people_in(value).len().max(1))
-            .sum();
-        let bytes = (body.len() + index_rows * limits::FIELD_BYTES) as i64;
+        let bytes = (body.len() + index_size(document) * limits::FIELD_BYTES) as i64;
         rows.push(Row {
             document,
             body,
@@ -41,6 +35,15 @@ pub fn prepare<'a>(documents: &[&'a Document]) -> Result<Vec<Row<'a>>, DocumentE
         });
     }
     Ok(rows)
+}
+
+/// Counts a document's fields, with each person in a list as one, since each has a row in the index.
+pub fn index_size(document: &Document) -> usize {
+    document
+        .fields
+        .values()
+        .map(|value| people_in(value).len().max(1))
+        .sum()
 }
 
 impl CommitContext<'_> {
@@ -112,7 +115,7 @@ impl CommitContext<'_> {
                 .bind(document.updated_at)
                 .bind(bytes)
                 .bind(body.as_bytes())
-                .bind(searchable_text(&document.fields))
+                .bind(searchable_text(document))
                 .bind((!document.files.is_empty()).then(|| to_json(&document.files)));
         }
         query.execute(&mut *self.db).await?;

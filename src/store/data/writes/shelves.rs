@@ -18,6 +18,9 @@ use crate::store::log::context::CommitContext;
 /// Picks the documents of a collection or a shelf and, if the second argument is given, of one import.
 const IN_PLACE: &str = "collection_id = $1 AND ($2 IS NULL OR import_id = $2)";
 
+/// The `import_id` of the documents that were copied from the preview.
+const COPY_MARK: &str = "copy";
+
 /// What a move of documents took along.
 #[derive(FromRow)]
 struct Moved {
@@ -70,7 +73,12 @@ impl CommitContext<'_> {
             return Ok(());
         }
 
-        let import_id = (purpose == ImportPurpose::Import).then_some(&shelf.change);
+        let copy_mark = ChangeId::from(COPY_MARK.to_owned());
+        let import_id = match purpose {
+            ImportPurpose::Import => Some(&shelf.change),
+            ImportPurpose::Copy => Some(&copy_mark),
+            ImportPurpose::Seed => None,
+        };
         let size = self
             .unshelve(write, shelf, import_id, purpose != ImportPurpose::Copy)
             .await?;
@@ -85,6 +93,12 @@ impl CommitContext<'_> {
         Ok(self
             .record_change(shelf, ChangeKind::Empty, moved.size)
             .await?)
+    }
+
+    pub(super) async fn withdraw_copy(&mut self, shelf: &Shelf) -> sqlx::Result<()> {
+        self.move_to_shelf(shelf, Some(&COPY_MARK.to_owned().into()))
+            .await?;
+        Ok(())
     }
 
     pub(super) async fn undo(
@@ -199,7 +213,7 @@ impl CommitContext<'_> {
             };
             let keep = |document| arrivals.push(document);
             selection
-                .scan_candidates(&mut *self.db, &Filter::default(), keep)
+                .scan_candidates(&mut *self.db, self.dialect, &Filter::default(), keep)
                 .await?;
         }
 

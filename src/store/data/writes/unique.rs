@@ -61,7 +61,12 @@ impl CommitContext<'_> {
                     }
                 };
                 selection
-                    .scan_candidates(&mut *self.db, &same_values(&lookups, chunk), count)
+                    .scan_candidates(
+                        &mut *self.db,
+                        self.dialect,
+                        &same_values(&lookups, chunk),
+                        count,
+                    )
                     .await?;
 
                 let is_shared = |key: UniqueKey| holders.get(&key).is_some_and(|count| *count > 1);
@@ -82,10 +87,22 @@ impl CommitContext<'_> {
 /// Returns a filter for the documents that have, in each field, a value of one of `documents`.
 fn same_values(lookups: &[Lookup], documents: &[&Document]) -> Filter {
     let conditions = lookups.iter().map(|lookup| {
-        let values = documents
+        let values: Vec<_> = documents
             .iter()
-            .filter_map(|document| lookup.value(document));
-        (lookup.clone(), Condition::OneOf(values.collect()))
+            .filter_map(|document| lookup.value(document))
+            .collect();
+
+        // A default keeps the query from using the index, and matters only if it is looked for.
+        let mut lookup = lookup.clone();
+        let default = lookup
+            .fallback
+            .as_ref()
+            .and_then(|value| lookup.comparable(value));
+        let condition = Condition::OneOf(values);
+        if !condition.is_met_by(default.as_ref()) {
+            lookup.fallback = None;
+        }
+        (lookup, condition)
     });
 
     Filter {

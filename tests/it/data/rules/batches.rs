@@ -104,3 +104,33 @@ async fn a_batch_has_a_thousand_writes_at_most_and_counts_against_the_limits() {
         json!(in_order)
     );
 }
+
+#[tokio::test]
+async fn a_short_batch_of_a_stranger_cannot_make_much_work() {
+    let kiln = Kiln::without_browser("", []).await;
+    let (_, app) = kiln.project_with_rules(json!({"wall": "anyone"})).await;
+    let stranger = kiln.stranger(&app);
+    let addresses =
+        |count: usize| json!({"to": Vec::from_iter((0..count).map(|n| format!("{n}@a")))});
+
+    assert_eq!(stranger.send("POST wall", addresses(1001)).await.0, 400);
+    let id = stranger.create("wall", addresses(1000)).await;
+
+    let touch = json!({"op": "update", "collection": "wall", "id": id, "fields": {}});
+    assert_eq!(
+        stranger
+            .send("POST ", json!({"writes": vec![&touch; 10]}))
+            .await
+            .0,
+        200
+    );
+    assert_eq!(
+        refused(
+            stranger
+                .send("POST ", json!({"writes": vec![&touch; 30]}))
+                .await
+        )
+        .2,
+        "writes"
+    );
+}

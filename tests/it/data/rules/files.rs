@@ -168,3 +168,30 @@ async fn files_are_under_a_quota_of_which_strangers_get_half() {
     let overview = kiln.get(&format!("/projects/{project}/data/preview")).await;
     assert_eq!(overview["fileBytes"], (1 << 20) + 60_000 + 16_384);
 }
+
+#[tokio::test]
+async fn replacing_a_file_again_and_again_does_not_get_around_the_quota() {
+    let kiln = Kiln::without_browser("[data]\nfiles_mb = 4", []).await;
+    let (_, app) = kiln.project_with_rules(rules()).await;
+    let stranger = kiln.stranger(&app);
+    let patch = format!("PATCH scans/{}", stranger.create("scans", json!({})).await);
+
+    for _ in 0..6 {
+        let scan = stranger
+            .upload("Taxi receipt.png", vec![0; 1_000_000])
+            .await;
+        assert_eq!(stranger.send(&patch, json!({"scan": scan})).await.0, 200);
+    }
+    assert_eq!(refused(stranger.try_upload("a", "").await).1, "data_full");
+    kiln.owner().enter(&app).await.upload("a", "").await;
+
+    // A search finds a file by its name, and not by its id.
+    assert_eq!(
+        stranger.summary("scans", &[("search", "taxi")]).await[0]["count"],
+        1
+    );
+    assert_eq!(
+        stranger.summary("scans", &[("search", "file")]).await[0]["count"],
+        0
+    );
+}

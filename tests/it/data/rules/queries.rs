@@ -38,12 +38,14 @@ async fn a_search_ignores_case_and_accents_and_takes_its_words_as_text() {
         );
     }
 
-    assert_eq!(
-        member
-            .status(&format!("GET tasks?search={}", "a".repeat(201)))
-            .await,
-        400
-    );
+    let long = "a".repeat(201);
+    for query in [
+        format!("search={long}"),
+        format!("search={}", "a+".repeat(21)),
+        format!(r#"where={{"title":{{"contains":"{long}"}}}}"#),
+    ] {
+        assert_eq!(member.status(&format!("GET tasks?{query}")).await, 400);
+    }
 }
 
 #[tokio::test]

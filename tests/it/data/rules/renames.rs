@@ -141,3 +141,31 @@ async fn a_rename_that_makes_stored_text_name_readers_needs_confirming() {
     let (_, refusal) = try_publishing(&kiln, &app.project, &joined, json!({})).await;
     assert_eq!(refusal["error"]["code"], "opens_data");
 }
+
+#[tokio::test]
+async fn a_rollback_that_would_make_stored_text_name_readers_is_refused() {
+    let kiln = Kiln::without_browser("", []).await;
+    let rules = |fields: Value| json!({"letters": {"read": "field:to", "fields": fields}});
+    let app = kiln
+        .publish_app(
+            "letters",
+            "members",
+            rules(json!({"to": {"type": "text?", "was": "cc"}})),
+        )
+        .await;
+    publish(
+        &kiln,
+        &app.project,
+        &rules(json!({"to": "text?", "cc": "text?"})),
+        json!({}),
+    )
+    .await;
+    kiln.post(
+        &app.path("/data/site/letters"),
+        json!({"cc": "ann@example.com"}),
+    )
+    .await;
+
+    let rollback = kiln.post(&app.path("/site/rollback"), json!({})).await;
+    assert_eq!(refused(rollback).1, "opens_data");
+}

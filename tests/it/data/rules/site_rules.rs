@@ -152,3 +152,33 @@ async fn a_document_that_is_stored_while_the_version_waits_to_be_built_stops_the
         .ended("failed", "opens_data");
     assert_eq!(kiln.stranger(&site).status("GET notes").await, 401);
 }
+
+#[tokio::test]
+async fn documents_that_an_undo_can_bring_back_count_as_stored() {
+    let kiln = Kiln::without_browser("", []).await;
+    let app = kiln
+        .publish_app("notes", "members", json!({"notes": "creator"}))
+        .await;
+    kiln.post(&app.path("/data/site/notes"), json!({})).await;
+    kiln.owner().delete(&app.path("/data/site/notes")).await;
+
+    let (_, refusal) =
+        super::try_publishing(&kiln, &app.project, &json!({"notes": "members"}), json!({})).await;
+    assert_eq!(refusal["error"]["code"], "opens_data");
+}
+
+#[tokio::test]
+async fn an_audience_that_lets_in_the_guests_who_hold_a_role_needs_confirming() {
+    let kiln = Kiln::without_browser("", []).await;
+    let app = kiln
+        .publish_app("claims", "members", json!({"claims": "role:finance"}))
+        .await;
+    kiln.post(&app.path("/data/site/claims"), json!({})).await;
+    let openings =
+        async || kiln.get(&app.path("/publish?audience=public")).await["openings"].take();
+    assert_eq!(openings().await, json!([]));
+
+    kiln.give_roles(&app.project, "auditor@client.example", &["finance"])
+        .await;
+    assert_eq!(openings().await[0]["to"], "role:finance");
+}

@@ -223,3 +223,24 @@ async fn fifty_bookings_at_once_over_two_nodes_have_one_winner_on_postgres() {
             .len();
     assert_eq!(stored, 5);
 }
+
+#[tokio::test]
+async fn another_default_changes_no_saved_value_and_is_reported_for_the_rest() {
+    let kiln = Kiln::without_browser("", []).await;
+    let rules = |default: &str| json!({"claims": {"fields": {"status": {"type": "text", "default": default}}}});
+    let app = kiln.publish_app("claims", "members", json!({})).await;
+    let member = kiln.owner().enter(&app.site).await;
+    member.create("claims", json!({})).await;
+    let saved = member.create("claims", json!({})).await;
+
+    publish(&kiln, &app.project, &rules("open"), json!({})).await;
+    member
+        .send(&format!("PATCH claims/{saved}"), json!({"status": "open"}))
+        .await;
+
+    let (_, refusal) = try_publishing(&kiln, &app.project, &rules("approved"), json!({})).await;
+    assert_has(
+        text(&refusal["error"]["message"]),
+        "In 1 stored document of claims, `status` has only its default",
+    );
+}

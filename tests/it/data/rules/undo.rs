@@ -1,6 +1,8 @@
 //! Undoing an "Empty" or an import, and starting a site with the preview's data.
 
 use reqwest::Method;
+use sqlx::ConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 
 use super::*;
 
@@ -125,4 +127,29 @@ async fn a_first_publication_can_start_with_a_copy_of_the_previews_data() {
 
     let again = kiln.post(&publish, json!({"data": "preview"})).await;
     assert_eq!(refused(again).1, "already_published");
+}
+
+#[tokio::test]
+async fn a_copy_whose_publication_never_ended_is_not_in_a_site_that_starts_empty_on_sqlite() {
+    let kiln = Kiln::without_browser("", []).await;
+    let (project, _) = kiln.project_with_rules(json!({"notes": "members"})).await;
+    let notes = |app: &str| format!("/projects/{project}/data/{app}/notes");
+
+    kiln.post(&notes("site"), json!({"text": "Prepared"})).await;
+    kiln.post(&notes("site"), json!({"text": "A trial"})).await;
+
+    // This leaves the newer document as a worker would that died right after copying it.
+    let file = kiln.home.path(".local/share/appkiln/appkiln.db");
+    let mut database = SqliteConnectOptions::new()
+        .filename(file)
+        .connect()
+        .await
+        .unwrap();
+    let mark = "UPDATE documents SET import_id = 'copy' WHERE id = (SELECT MAX(id) FROM documents)";
+    sqlx::query(mark).execute(&mut database).await.unwrap();
+
+    kiln.publish(&project, json!({}))
+        .await
+        .ended("succeeded", "published");
+    assert_eq!(each(&kiln.get(&notes("site")).await, "text"), ["Prepared"]);
 }
