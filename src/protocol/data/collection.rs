@@ -74,4 +74,5 @@ pub enum DataFormat {
     #[default]
     Json,
     Csv,
+    Xlsx,
 }

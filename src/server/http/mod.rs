@@ -3,7 +3,6 @@
 pub mod client;
 pub mod cookies;
 pub mod cors;
-pub use crate::sheets::csv;
 pub mod error;
 pub mod extract;
 pub mod files;

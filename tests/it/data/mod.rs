@@ -10,3 +10,4 @@ mod numbers;
 mod owner;
 mod rules;
 mod runs;
+mod spreadsheets;

@@ -99,9 +99,10 @@ async fn an_export_is_whole_and_its_csv_holds_no_formula() {
 
     let csv = kiln.cli(&format!("{export} --csv")).await.ok().stdout;
     let rows: Vec<_> = csv.split_terminator("\r\n").collect();
-    let header = "\u{feff}\"id\",\"'=name\",\"note\",\"sum\",";
+    let header = "\u{feff}\"id\",\"\u{200b}=name\",\"note\",\"sum\",";
     assert!(rows[0].starts_with(header), "{}", rows[0]);
-    let escaped = format!("{id},\"'=1+1\",\"é \"\"a\"\";'@b\n' +c\",-1.5,\"[\"\"x\"\"]\",true,");
+    let escaped =
+        format!("{id},\"\u{200b}=1+1\",\"é \"\"a\"\";\u{200b}@b\n +c\",-1.5,\"[\"\"x\"\"]\",true,");
     assert!(rows[1].starts_with(&escaped), "{}", rows[1]);
     assert_has(rows[3], r#"""f199"":199"#);
     assert_eq!(rows.len(), 554);

@@ -175,7 +175,8 @@ impl SortPosition {
         format!("{}.{}", hex::encode(&self.0), self.1)
     }
 
-    fn parse(cursor: &str) -> Option<Self> {
+    /// Reads the `next` of a page.
+    pub fn parse(cursor: &str) -> Option<Self> {
         let (key, id) = cursor
             .split_once('.')
             .filter(|(_, id)| !id.contains('\0'))?;

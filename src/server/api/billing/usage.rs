@@ -15,10 +15,10 @@ use crate::protocol::ids::{ChannelId, Micros, RunId, now_millis};
 use crate::protocol::log::UsageTotal;
 use crate::server::api::common::paging::single_page;
 use crate::server::auth::caller::{Caller, Viewer};
-use crate::server::http::csv;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
 use crate::server::state::{Server, ServerState};
+use crate::sheets::csv;
 
 const DAY_MILLIS: i64 = 24 * 3600 * 1000;
 const DEFAULT_DAYS: i64 = 30;

@@ -4,6 +4,7 @@ mod changes;
 mod documents;
 mod export;
 mod files;
+mod import;
 mod overview;
 
 use utoipa_axum::routes;
@@ -29,5 +30,6 @@ pub fn router() -> ApiRouter {
         .routes(routes!(files::get_data_file))
         .routes(routes!(changes::undo_change))
         .routes(routes!(changes::forget_change))
+        .routes(routes!(import::import_collection))
         .routes(routes!(export::export_collection))
 }

@@ -15,11 +15,11 @@ use crate::protocol::operations::{AuditAction, AuditEntry, AuditFilter};
 use crate::protocol::text::{to_json, wire_name};
 use crate::server::api::common::paging::Paging;
 use crate::server::auth::caller::Admin;
-use crate::server::http::csv;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::Query;
 use crate::server::http::rate_limit::RateScope;
 use crate::server::state::ServerState;
+use crate::sheets::csv;
 use crate::store::{Store, StoreError};
 
 const COLUMNS: [&str; 8] = [

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::ApiError;
 use crate::protocol::data::DocumentError;
 use crate::protocol::ids::now_millis;
+use crate::sheets::SheetError;
 use crate::store::Refusal;
 
 /// Nobody knows when a run will end, so this only keeps clients from spinning.
@@ -100,6 +101,21 @@ impl From<DocumentError> for ApiError {
         } else {
             error.details(details)
         }
+    }
+}
+
+impl From<SheetError> for ApiError {
+    fn from(refusal: SheetError) -> Self {
+        let mut error = if refusal.is_too_large {
+            Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", refusal.message)
+        } else {
+            Self::invalid(refusal.message)
+        };
+
+        if let Some(option) = refusal.option {
+            error = error.field(option);
+        }
+        error.details(refusal.outline)
     }
 }
 
