@@ -10,7 +10,15 @@ use std::{env, fs, io};
 
 /// The programs in `guest/` that have several files and libraries. Each becomes a single file,
 /// which is what a sandbox is given.
-const BUNDLED_PROGRAMS: [&str; 6] = ["bundler", "checker", "inspector", "next", "visitor", "vite"];
+const BUNDLED_PROGRAMS: [&str; 7] = [
+    "bundler",
+    "checker",
+    "inspector",
+    "next",
+    "pdf",
+    "visitor",
+    "vite",
+];
 
 const WEB_SOURCES: [&str; 4] = [
     "web/src",

@@ -15,7 +15,15 @@ pub const MESSAGE_BYTES: usize = 100 * KIB;
 /// The largest image that a message may have.
 pub const IMAGE_BYTES: usize = 5 * MIB;
 pub const IMAGES_PER_MESSAGE: usize = 3;
-/// The largest request that sends a message, with room for its images in base64.
+/// The largest spreadsheet, PDF or text file that a message may have.
+pub const ATTACHED_FILE_BYTES: usize = 10 * MIB;
+pub const FILES_PER_MESSAGE: usize = 5;
+/// The most of an attached file's text that a model is shown unasked.
+pub const ATTACHED_TEXT_BYTES: usize = 20_000;
+/// The most text that is extracted from one PDF.
+pub const PDF_CHARS: usize = 300_000;
+pub const PDF_TIMEOUT: Duration = Duration::from_secs(30);
+/// The largest request that sends a message, with room for 16 MiB of images and files in base64.
 pub const MESSAGE_BODY_BYTES: usize = 22 * MIB;
 /// The longest prompt that can be improved. A longer one needs no improving, and its rewrite might
 /// not fit one reply.

@@ -20,7 +20,7 @@ use crate::protocol::api::Page;
 use crate::protocol::ids::RunId;
 use crate::protocol::log::{EventBody, Status};
 use crate::protocol::projects::{FileEntry, Project, ProjectPath};
-use crate::protocol::runs::Run;
+use crate::protocol::runs::{NewFile, Run};
 use crate::protocol::sites::NewPublication;
 use crate::protocol::text::{excerpt, root_cause, tail};
 
@@ -61,6 +61,16 @@ struct SendMessageArgs {
     effort: Option<String>,
     /// The most that the run may spend, in dollars.
     budget_usd: Option<f64>,
+    /// Up to five CSV, JSON or text files. The builder can load a table's rows into the app.
+    files: Option<Vec<TextFile>>,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+#[schemars(inline)]
+struct TextFile {
+    /// Such as `stock.csv`.
+    name: String,
+    text: String,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
@@ -175,11 +185,14 @@ impl McpServer {
     )]
     async fn send_message(&self, Parameters(args): Parameters<SendMessageArgs>) -> ToolResult {
         let route = ["projects", &args.project_id, "messages"];
+        let files = args.files.iter().flatten();
+        let files = files.map(|file| NewFile::from_bytes(&file.name, file.text.as_bytes()));
         let body = json!({
             "content": args.content,
             "model": args.model,
             "effort": args.effort,
             "budgetUsd": args.budget_usd,
+            "files": files.collect::<Vec<_>>(),
         });
 
         let run = self.client.post(&route, &body).await?;

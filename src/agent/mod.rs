@@ -6,8 +6,10 @@
 //! - `conversation` is a run's state, and calls the pipeline.
 //! - `prompt` composes a request, `model` gets its reply, and `parse` finds the actions in that.
 //! - `tools` carries the actions out, with `fixups` for the mistakes that models often make.
+//! - `attached` reads the spreadsheets, PDFs and text files that come with a message.
 //! - `external` runs an outside agent in place of a model.
 
+mod attached;
 mod conversation;
 mod error;
 mod external;

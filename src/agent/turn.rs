@@ -34,6 +34,8 @@ pub enum Record {
     /// The fields and counts of the app's stored documents when the run began. They are kept, since
     /// a prompt that changed with them could not be cached.
     StoredData { text: String },
+    /// The text of the attached files, as the model is given it.
+    Files { sections: Vec<String> },
     /// The checks found something to fix.
     Report {
         text: String,
@@ -207,6 +209,7 @@ impl<'a> Exchange<'a> {
             | Record::Reply(_)
             | Record::Pages { .. }
             | Record::StoredData { .. }
+            | Record::Files { .. }
             | Record::Published => {}
         }
     }

@@ -17,6 +17,7 @@ mod cache;
 mod checks;
 mod default_registry;
 mod packages;
+mod pdf;
 mod templates;
 mod warm;
 mod workspace;

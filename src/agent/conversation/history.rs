@@ -3,7 +3,7 @@
 use crate::agent::turn;
 use crate::pipeline::RunContext;
 use crate::protocol::log::Status;
-use crate::protocol::runs::{Attachment, RunKind};
+use crate::protocol::runs::{AttachedFile, Attachment, RunKind};
 use crate::protocol::text::clip;
 use crate::store::{ProjectRow, RunFilter, RunRow, StoreError};
 
@@ -29,6 +29,7 @@ pub struct History {
 pub struct EarlierRequest {
     pub request: String,
     pub images: Vec<Attachment>,
+    pub files: Vec<AttachedFile>,
     /// The model's last words.
     pub answer: String,
     /// Why the run failed, and what was done differently from how the model asked.
@@ -99,6 +100,13 @@ impl History {
         &[]
     }
 
+    /// Returns the files of the latest pending request that has any.
+    pub fn pending_files(&self) -> &[AttachedFile] {
+        let mut requests = self.earlier.iter();
+        let latest = requests.find(|earlier| earlier.is_pending && !earlier.files.is_empty());
+        latest.map_or(&[], |earlier| &earlier.files)
+    }
+
     /// Adds a run that is older than those added so far.
     async fn add(
         &mut self,
@@ -147,6 +155,7 @@ impl History {
         self.earlier.push(EarlierRequest {
             request,
             images: run.input.images,
+            files: run.input.files,
             answer,
             notes: notes.join("\n"),
             is_pending,

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
 use crate::agent::prompt::{history, instructions, skills};
+use crate::agent::{RunError, attached};
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::text::clip;
 
@@ -12,6 +12,7 @@ const ROLE: &str = include_str!("../../../prompts/outside.md");
 const LATE_TYPES: &str = "A data client and its types are brought up to date only when you have \
                           finished. Until then, `tsc` may not know what you added.\n\n";
 const HISTORY_BYTES: usize = 12_000;
+const ATTACHED_BYTES: usize = 40_000;
 
 /// Returns the prompt. Each start is a new conversation for the agent, so it is told everything.
 pub async fn compose(conversation: &Conversation<'_>) -> Result<String, RunError> {
@@ -33,7 +34,13 @@ pub async fn compose(conversation: &Conversation<'_>) -> Result<String, RunError
     }
 
     let history = history::describe(&conversation.history, HISTORY_BYTES, HISTORY_BYTES);
-    let _ = writeln!(text, "{history}# The request\n\n{}", conversation.request());
+    let advice = "You cannot open them. The user can import a table's rows in the Data tab.";
+    let files = attached::section(conversation, advice, ATTACHED_BYTES);
+    let _ = writeln!(
+        text,
+        "{history}{files}# The request\n\n{}",
+        conversation.request()
+    );
     for image in &conversation.context.run.input.images {
         let _ = writeln!(
             text,

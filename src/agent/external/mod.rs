@@ -9,6 +9,7 @@ mod routes;
 mod session;
 
 use self::session::Builder;
+use super::attached;
 use super::conversation::{Conversation, Verification};
 use super::error::{CHANGES_ARE_KEPT, RunError};
 use super::plan;
@@ -36,6 +37,7 @@ pub async fn converse(
     };
     conversation.load_history().await?;
     conversation.record_stored_data().await?;
+    attached::read_before_first_turn(conversation).await?;
 
     loop {
         let exchanges = conversation.exchanges();

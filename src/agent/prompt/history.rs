@@ -4,6 +4,7 @@
 //! It is a summary, and not a series of replies. Replies with their files left out would teach the
 //! model to leave files out.
 
+use crate::agent::attached;
 use crate::agent::conversation::history::{DETAILED_REQUESTS, EarlierRequest, History};
 use crate::agent::text::clip_fairly;
 use crate::protocol::text::{clip, single_line};
@@ -71,14 +72,13 @@ fn describe_finished(requests: &[EarlierRequest], room: usize, mut left: usize) 
 }
 
 fn describe_in_detail(earlier: &EarlierRequest, room: usize) -> String {
-    let images: Vec<_> = earlier
-        .images
-        .iter()
-        .map(|image| image.path.as_str())
+    let images = earlier.images.iter().map(|image| image.path.clone());
+    let paths: Vec<_> = images
+        .chain(earlier.files.iter().map(attached::path_of))
         .collect();
     let parts = [
         ("User", &earlier.request),
-        ("Attached", &images.join(", ")),
+        ("Attached", &paths.join(", ")),
         ("You", &earlier.answer),
         ("Notes", &earlier.notes),
     ];

@@ -14,10 +14,10 @@ pub mod skills;
 
 use std::fmt::Write;
 
-use super::RunError;
 use super::conversation::Conversation;
 use super::tools::{self, ToolSetup};
 use super::turn::{Exchange, Record, Reply};
+use super::{RunError, attached};
 use crate::limits;
 use crate::llm::{Block, Message, PromptDigest, Request, Role, Thinking};
 use crate::meter::Model;
@@ -146,6 +146,7 @@ pub async fn compose(
         config: context.config,
         has_packages: conversation.draft.template.has_packages(),
         can_see_pages: sees_images && context.toolchain.browser_unavailable_reason().is_none(),
+        has_attached_files: attached::all(conversation).next().is_some(),
         is_small_model,
     };
     let thinking = Thinking::of(settings, context.run.input.effort);
@@ -264,7 +265,12 @@ impl Composer<'_> {
         let images_size: usize = images.iter().map(Block::size).sum();
         let room = room.saturating_sub(images_size + image_list.len());
 
+        let advice = "Read one by its path to see what is left out here.";
+        let files = attached::section(self.conversation, advice, room / 3);
+        let room = room.saturating_sub(files.len());
+
         let mut text = self.background(compacted, room).await?;
+        text.push_str(&files);
         if !text.is_empty() {
             text.push_str("# The request\n\n");
         }

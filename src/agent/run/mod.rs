@@ -13,7 +13,7 @@ use super::conversation::{Conversation, Verification};
 use super::model::{self, ModelSession, recording};
 use super::plan::{self, Next};
 use super::turn::{Record, turn_step};
-use super::{Agent, RunError, external, tools};
+use super::{Agent, RunError, attached, external, tools};
 use crate::config::Config;
 use crate::pipeline::RunContext;
 use crate::protocol::ids::Digest;
@@ -121,6 +121,7 @@ async fn converse(
         conversation.load_history().await?;
         named_pages::fetch(conversation).await?;
         conversation.record_stored_data().await?;
+        attached::read_before_first_turn(conversation).await?;
     }
 
     loop {

@@ -8,6 +8,7 @@ pub mod delete_file;
 pub mod edit_file;
 pub mod fetch_url;
 pub mod install_packages;
+pub mod load_rows;
 pub mod make_asset;
 pub mod read_file;
 pub mod run_command;
@@ -18,7 +19,7 @@ pub mod write_file;
 
 pub use self::common::{
     Allowance, TagAttributes, TagSyntax, Tool, ToolSetup, arguments_from_text, decode_call,
-    execute, find_tag, name_for, names, native_tools, running_event, tag_instructions,
+    execute, find_tag, name_for, names, native_tools, quote_from, running_event, tag_instructions,
 };
 
 // Models are offered the tools in this order. Variant names are stored in turns: never change one.
@@ -34,4 +35,5 @@ common::registry! {
     Screenshot(screenshot::Screenshot),
     WebSearch(web_search::WebSearch),
     Fetch(fetch_url::FetchUrl),
+    Load(load_rows::LoadRows),
 }

@@ -10,9 +10,9 @@ use super::common::{
     Allowance, CallInfo, PATH_DESCRIPTION, TagAttributes, TagForm, TagSyntax, Tool, ToolResult,
     ToolSetup,
 };
-use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
 use crate::agent::text::chunks;
+use crate::agent::{RunError, attached};
 use crate::files::Exposure;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::text::to_sentence;
@@ -56,6 +56,20 @@ impl Tool for ReadFile {
         _: CallInfo<'_>,
     ) -> Result<ToolResult, RunError> {
         let draft = &conversation.draft;
+        if draft.tree.get(&self.path).is_none()
+            && let Some(file) = attached::find(conversation, &self.path)
+        {
+            // Quoting adds to each line, so a page is shorter than one of a project's file.
+            let max_len = conversation.max_result_chars / 2;
+            return Ok(match attached::read(conversation, file).await? {
+                Ok(text) => {
+                    let page = page(&text, self.line.unwrap_or(1), max_len);
+                    ToolResult::answered(attached::quote(&page))
+                }
+                Err(reason) => ToolResult::unanswered(to_sentence(&reason)),
+            });
+        }
+
         let path = match ProjectPath::new(&self.path) {
             Ok(path) => path,
             Err(error) => return Ok(ToolResult::unanswered(to_sentence(&error.to_string()))),

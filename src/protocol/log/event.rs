@@ -8,7 +8,7 @@ use crate::limits;
 use crate::protocol::billing::Quote;
 use crate::protocol::data::CollectionAccess;
 use crate::protocol::ids::BuildId;
-use crate::protocol::runs::{Attachment, Problem, Report};
+use crate::protocol::runs::{AttachedFile, Attachment, Problem, Report};
 use crate::protocol::sites::SiteEvent;
 use crate::protocol::text::{shorten, to_json};
 
@@ -36,6 +36,8 @@ pub enum EventBody {
         replay: bool,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         images: Vec<Attachment>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        files: Vec<AttachedFile>,
         /// True if the model is told nothing of earlier messages.
         #[serde(
             default,

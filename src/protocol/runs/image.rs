@@ -58,22 +58,8 @@ impl NewImage {
             Self::Bare(data) => (None, data),
             Self::Named { name, data } => (name.as_deref(), data),
         };
-        let data_url = data
-            .strip_prefix("data:")
-            .and_then(|url| url.split_once(";base64,"));
-        let data = match data_url {
-            Some((_media_type, encoded)) => encoded,
-            None => data.as_str(),
-        };
+        let bytes = decode_base64(data).ok_or(ImageError::Encoding)?;
 
-        // The `base64` command wraps its lines.
-        let data: Vec<_> = data
-            .bytes()
-            .filter(|byte| !byte.is_ascii_whitespace())
-            .collect();
-        let bytes = BASE64_STANDARD
-            .decode(data)
-            .map_err(|_| ImageError::Encoding)?;
         Ok((
             Attachment::from_bytes(name.unwrap_or_default(), &bytes)?,
             bytes,
@@ -111,6 +97,24 @@ impl Attachment {
             height: size.height as u32,
         })
     }
+}
+
+/// Decodes base64, or a `data:` URL that holds it.
+pub(super) fn decode_base64(data: &str) -> Option<Vec<u8>> {
+    let data_url = data
+        .strip_prefix("data:")
+        .and_then(|url| url.split_once(";base64,"));
+    let data = match data_url {
+        Some((_media_type, encoded)) => encoded,
+        None => data,
+    };
+
+    // The `base64` command wraps its lines.
+    let data: Vec<_> = data
+        .bytes()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .collect();
+    BASE64_STANDARD.decode(data).ok()
 }
 
 /// Returns the first three words of a file's name in lower case, each followed by a hyphen.

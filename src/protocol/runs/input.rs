@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attachment, MirrorSettings, Operation, RunKind};
+use super::{AttachedFile, Attachment, MirrorSettings, Operation, RunKind};
 use crate::protocol::ids::{Digest, Micros};
 use crate::protocol::models::Effort;
 use crate::protocol::projects::{ProjectPath, SyncPoint};
@@ -18,6 +18,8 @@ pub struct RunInput {
     pub source: RunSource,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Attachment>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<AttachedFile>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub new_conversation: bool,
     /// The budget that the request or the settings chose, if any. Approvals raise the budget of the
@@ -96,12 +98,13 @@ pub struct Import {
 }
 
 impl RunInput {
-    /// Creates an input with no images and no budget.
+    /// Creates an input with no attachments and no budget.
     pub fn new(content: String, source: RunSource) -> Self {
         Self {
             content,
             source,
             images: Vec::new(),
+            files: Vec::new(),
             new_conversation: false,
             budget: None,
             effort: None,

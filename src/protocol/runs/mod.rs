@@ -1,5 +1,6 @@
 //! Runs: what they are asked to do, and what they report.
 
+mod file;
 mod image;
 mod input;
 mod kind;
@@ -8,6 +9,7 @@ mod problem;
 mod recording;
 mod run;
 
+pub use self::file::{AttachedFile, AttachedFileKind, FileError, NewFile};
 pub use self::image::{Attachment, ImageError, NewImage};
 pub use self::input::{Import, RunInput, RunSource};
 pub use self::kind::{Operation, RunKind};

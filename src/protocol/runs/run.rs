@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Labels, NewImage, Operation, Report, RunKind};
+use super::{Labels, NewFile, NewImage, Operation, Report, RunKind};
 use crate::protocol::billing::Quote;
 use crate::protocol::ids::{ProjectId, RunId};
 use crate::protocol::log::{Live, Status, TimedStep, UsageTotal};
@@ -24,6 +24,9 @@ pub struct NewMessage {
     /// Up to three images, each of at most 5 MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub images: Option<Vec<NewImage>>,
+    /// Up to five CSV, xlsx, JSON, PDF or text files, each of at most 10 MiB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<Vec<NewFile>>,
     /// Start a new conversation on the same files.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub new_conversation: bool,

@@ -149,6 +149,8 @@ impl References {
     fn add_input(&mut self, input: RunInput) {
         self.blobs
             .extend(input.images.into_iter().map(|image| image.hash));
+        self.blobs
+            .extend(input.files.into_iter().map(|file| file.hash));
 
         match input.source {
             RunSource::Recording(blob) | RunSource::Edit { content: blob, .. } => {

@@ -92,6 +92,7 @@ impl CommitContext<'_> {
             content: run.input.content.clone(),
             replay: run.input.is_replay(),
             images: run.input.images.clone(),
+            files: run.input.files.clone(),
             new_conversation: run.input.new_conversation,
         });
         Ok(())

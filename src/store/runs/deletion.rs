@@ -10,8 +10,8 @@ use crate::store::team::revocation;
 use crate::store::{Actor, CommitError, Refusal, Store};
 
 impl Store {
-    /// Deletes an ended run's events, turns and share links, and lets go of its images. Its calls
-    /// stay in the ledger.
+    /// Deletes an ended run's events, turns and share links, and lets go of its attachments. Its
+    /// calls stay in the ledger.
     pub async fn delete_run(&self, by: &Actor, run: &RunId) -> Result<(), CommitError> {
         let mut transaction = self.begin().await?;
 

@@ -41,6 +41,7 @@ async fn admission_writes_the_run_its_job_and_its_first_events_or_nothing(db: &F
         content: "a NUL \0 and é".into(),
         replay: false,
         images: Vec::new(),
+        files: Vec::new(),
         new_conversation: false,
     };
     assert_eq!(db.log(&run).await, [queued, message]);

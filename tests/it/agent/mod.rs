@@ -7,6 +7,7 @@ mod commands;
 mod context;
 mod corpus;
 mod eval;
+mod files;
 mod images;
 mod model_mistakes;
 mod outages;

@@ -164,7 +164,8 @@ impl Fixtures {
         let create = async |person: &Person<'_>, path: &str, body| person.post(path, body).await.1;
 
         let project = owner.project().await;
-        let message = json!({"content": "Go", "images": [PNG]});
+        let message =
+            json!({"content": "Go", "images": [PNG], "files": [{"name": "a.txt", "data": "YQ=="}]});
         let log = kiln.ask_with(&project, message).await;
         let runs = kiln.get("/runs").await;
         let visitor = owner.enter(log.preview()).await;
@@ -412,7 +413,8 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         }
 
         let success = route.successful_read_status();
-        if route.is_about_project() && route.is_for_viewers() {
+        let is_for_members = route.name.contains("/attachments/");
+        if route.is_about_project() && route.is_for_viewers() && !is_for_members {
             route.assert_status(&link_holder, success).await;
             route.assert_status(&other_link_holder, 404).await;
         } else {

@@ -39,8 +39,13 @@ async fn check_collecting(settings: &str) {
 
     // Another project has an image, a compressed file, a site and a kept draft.
     let kept = kiln.project("vanilla").await;
-    kiln.ask_with(&kept, json!({"content": "Go", "images": [PNG]}))
-        .await;
+    let files = [json!({"name": "note.txt", "data": "YXR0YWNoZWQ="})];
+    kiln.ask_with(
+        &kept,
+        json!({"content": "Go", "images": [PNG], "files": files}),
+    )
+    .await;
+    let attaching_run = kiln.get("/runs").await["items"][0]["id"].clone();
     kiln.save(&kept, "long.txt", &"compressible ".repeat(500))
         .await;
     let site = kiln.site(&kept, "kept").await;
@@ -62,6 +67,9 @@ async fn check_collecting(settings: &str) {
     assert_has(&kiln.visit(text(&fork["previewUrl"])).await, "Shared");
     let (_, site_file) = read(kiln.app(Method::GET, &site, "/long.txt")).await;
     assert_has(&site_file, "compressible");
+
+    let attachment = format!("/runs/{}/attachments/1", text(&attaching_run));
+    assert_eq!(read(kiln.api(Method::GET, &attachment)).await.1, "attached");
 
     kiln.export(&kept, "?format=git").await;
     kiln.ask(&kept).await.preview();

@@ -57,10 +57,11 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
 
     let arguments = json!({"name": "Café", "template": "vanilla"});
     let project = agent.call("create_project", arguments).await["projectId"].clone();
-    let arguments = json!({"projectId": project, "content": "A page"});
+    let arguments = json!({"projectId": project, "content": "A page", "files": [{"name": "a.txt", "text": "Très bien"}]});
     let run = agent.call("send_message", arguments).await["runId"].clone();
 
     until("the model is asked", || kiln.model.calls() == 1).await;
+    assert_has(&kiln.model.sent(0), "> Très bien");
     let arguments = json!({"runId": run, "timeoutSeconds": 0});
     assert_eq!(
         agent.call("wait_for_run", arguments).await["status"],

@@ -29,6 +29,20 @@ export function fetchRunImages(run: string, count: number): Promise<string[]> {
   return Promise.all(Array.from({ length: count }, (_, index) => fetchImage(index + 1)))
 }
 
+/** Fetches the other files of an earlier message, so that they can be sent again. */
+export function fetchRunFiles(
+  run: string,
+  files: Schemas['AttachedFile'][],
+): Promise<Schemas['NewFile'][]> {
+  return Promise.all(
+    files.map(async ({ name }, index) => {
+      const params = { path: { id: run, number: index + 1 } }
+      const request = api.GET('/api/v1/runs/{id}/attachments/{number}', { params, parseAs: 'blob' })
+      return { name, data: await readAsDataUrl(await unwrap(request)) }
+    }),
+  )
+}
+
 /** Replays an earlier run's recording as a new run. */
 export async function replayAgain(project: string, run: string): Promise<Run> {
   const request = api.GET('/api/v1/runs/{id}/recording', { ...byId(run), parseAs: 'text' })

@@ -36,6 +36,7 @@ export function foldEvent(view: RunView, received: LoggedEvent): void {
     case 'message':
       view.message = event.content
       view.images = event.images ?? []
+      view.attachedFiles = event.files ?? []
       view.newConversation = event.newConversation
       break
     case 'report':

@@ -37,6 +37,7 @@ export interface RunView {
   statusChange?: Schemas['StatusChange']
   message?: string
   images: Schemas['Attachment'][]
+  attachedFiles: Schemas['AttachedFile'][]
   newConversation?: boolean
   report?: Schemas['Report']
   progress?: string
@@ -78,6 +79,7 @@ export function emptyView(kind: Run['kind'] = 'agent'): RunView {
     ended: false,
     expired: 0,
     images: [],
+    attachedFiles: [],
     attempts: [],
     steps: new Map(),
     runLog: emptyTranscript(),

@@ -17,10 +17,11 @@ import { EmptyState, ErrorNotice, Loading, LoadMore } from '../ui/States'
 import { AppDirectory, useApps } from './AppDirectory'
 import { ProjectMenu } from './ProjectMenu'
 import { BuilderSelect, BUILT_IN } from './prompt/BuilderSelect'
+import { messageFiles } from './prompt/files'
 import { useModelChoice } from './prompt/ModelChoice'
 import { PromptBox } from './prompt/PromptBox'
 import { ImportButton } from './transfer/ImportButton'
-import { budgets, clearSent, NEW_PROJECT, promptImages, prompts } from './unsent'
+import { budgets, clearSent, NEW_PROJECT, promptFiles, prompts } from './unsent'
 
 const IDEAS = {
   'Kanban board':
@@ -82,11 +83,11 @@ function NewApp(): ReactNode {
   const start = useMutation({
     async mutationFn() {
       const content = prompts.get(NEW_PROJECT)
-      const images = promptImages.get(NEW_PROJECT)
+      const files = promptFiles.get(NEW_PROJECT)
       const project = await startProject(
         {
           content,
-          images,
+          ...messageFiles(files),
           model: usesBuilder ? undefined : model.id,
           effort: usesBuilder ? undefined : model.effort,
           budgetUsd: readBudget(NEW_PROJECT),
@@ -96,7 +97,7 @@ function NewApp(): ReactNode {
 
       budgets.set(project.id, budgets.get(NEW_PROJECT))
       budgets.clear(NEW_PROJECT)
-      clearSent(NEW_PROJECT, content, images)
+      clearSent(NEW_PROJECT, content, files)
       return project
     },
     onSuccess: useOpenProject(),

@@ -2,7 +2,7 @@
 // its project's id, and the home screen's under NEW_PROJECT.
 import { hasUnsavedValues, PersistentStore, UserStore } from '../lib/userStore'
 import type { Attachment } from './preview/attachment'
-import type { AttachedImage } from './prompt/images'
+import type { PromptFile } from './prompt/files'
 
 /** The key of the home screen's prompt box. */
 export const NEW_PROJECT = ''
@@ -24,8 +24,8 @@ export interface Improvement {
 export const prompts = new PersistentStore('prompt', '')
 /** The last improvement of each prompt, so that it can be undone. */
 export const improvements = new PersistentStore<Improvement | undefined>('improvement', undefined)
-/** The images in each prompt box. They are too large for localStorage. */
-export const promptImages = new UserStore<AttachedImage[]>('pictures', [])
+/** The images and other files in each prompt box. They are too large for localStorage. */
+export const promptFiles = new UserStore<PromptFile[]>('pictures', [])
 /** Whether the next message starts a new conversation. */
 export const newConversations = new PersistentStore('freshStart', false)
 /**
@@ -47,9 +47,9 @@ export const saveErrors = new UserStore<ReadonlyMap<string, Error>>('saveErrors'
  * Empties a prompt box of a message that the server has taken. What was typed or attached meanwhile
  * stays.
  */
-export function clearSent(id: string, text: string, images: AttachedImage[]): void {
-  const laterImages = promptImages.get(id).filter((picture) => !images.includes(picture))
-  promptImages.set(id, laterImages)
+export function clearSent(id: string, text: string, files: PromptFile[]): void {
+  const laterFiles = promptFiles.get(id).filter((file) => !files.includes(file))
+  promptFiles.set(id, laterFiles)
   improvements.clear(id)
   if (prompts.get(id) === text) prompts.clear(id)
 }
@@ -59,7 +59,7 @@ export function clearUnsent(id: string): void {
   const stores = [
     prompts,
     improvements,
-    promptImages,
+    promptFiles,
     newConversations,
     budgets,
     attachments,
@@ -72,6 +72,6 @@ export function clearUnsent(id: string): void {
 // Warn before leaving. Unsaved files survive, but the user may believe that they were saved.
 addEventListener('beforeunload', (event) => {
   const hasEdits = unsavedEdits.all().some((files) => files.size > 0)
-  const hasPictures = promptImages.all().some((attached) => attached.length > 0)
-  if (hasEdits || hasPictures || hasUnsavedValues()) event.preventDefault()
+  const hasFiles = promptFiles.all().some((attached) => attached.length > 0)
+  if (hasEdits || hasFiles || hasUnsavedValues()) event.preventDefault()
 })

@@ -16,7 +16,7 @@ export interface Workspace {
   showPublish(version: number): void
   /** Sends a message to the agent. */
   ask(content: string): void
-  /** Sends a run's message again, with its images. */
+  /** Sends a run's message again, with its images and files. */
   resend(run: Run, view: RunView): void
   /** Starts a run that calls no model. */
   startRun(start: () => Promise<Run>): void

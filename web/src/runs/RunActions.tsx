@@ -99,7 +99,7 @@ export function DeleteRun({ run }: { run: Run }): ReactNode {
       {confirming && (
         <Confirm
           title="Delete this run?"
-          description="Its log, its images and its share links go for good. A version that it made stays, and so does what it cost."
+          description="Its log, its attachments and its share links go for good. A version that it made stays, and so does what it cost."
           confirmLabel="Delete the run"
           opener={opener}
           onConfirm={remove}

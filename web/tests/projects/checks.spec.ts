@@ -43,14 +43,14 @@ test('a failed check shows its place and cause, and its draft can be dropped or 
   await expect(draft).toBeHidden()
 })
 
-test('a prompt is improved and undone, takes images, and names its own project', async ({
+test('a prompt is improved and undone, takes files, and names its own project', async ({
   kiln,
   page,
 }) => {
   const { chat, app, press } = controls(page)
   const box = page.getByLabel('Describe your app')
-  const attach = (name: string, mimeType: string) =>
-    page.locator('input[type=file]').setInputFiles({ name, mimeType, buffer: PNG })
+  const attach = (name: string, mimeType: string, buffer = PNG) =>
+    page.locator('input[type=file]').setInputFiles({ name, mimeType, buffer })
   await kiln.startSignedIn()
   await box.fill('tides')
   kiln.model.script('A table of the tides for one harbour.')
@@ -59,12 +59,16 @@ test('a prompt is improved and undone, takes images, and names its own project',
   await press('Undo the improvement')
   await expect(box).toHaveValue('tides')
 
-  await attach('notes.pdf', 'application/pdf')
-  await expect(page.getByRole('alert')).toContainText('notes.pdf is no PNG, JPEG or WebP image')
+  await attach('notes.gif', 'image/gif')
+  await expect(page.getByRole('alert')).toContainText('notes.gif is no PNG, JPEG or WebP image')
   await attach('spare.png', 'image/png')
   await attach('logo.png', 'image/png')
   await expect(page.getByRole('img', { name: 'logo.png' })).toBeVisible()
   await press('Remove spare.png')
+  await attach('spare.txt', 'text/plain', Buffer.from('Unwanted'))
+  await attach('tides.csv', 'text/csv', Buffer.from('Harbour;Height\nBrest;7,2\n'))
+  await press('Remove spare.txt')
+  await expect(page.getByRole('list', { name: 'Attached files' })).toHaveText(/^tides\.csv/)
   await checkScreen(page, 'attached')
   kiln.model.script('{"template": "vanilla", "title": "Tide Table"}', 401, html('<h1>Tides</h1>'))
   await press('Send')
@@ -73,6 +77,8 @@ test('a prompt is improved and undone, takes images, and names its own project',
   await expect(app.getByRole('heading')).toHaveText('Tides')
   await expect(chat.getByRole('img', { name: /^\/attachments\// })).toHaveCount(2)
   expect(JSON.stringify(kiln.model.requests.at(-1)!.lastMessage)).toContain(PNG.toString('base64'))
+  expect(JSON.stringify(kiln.model.requests.at(-1)!.lastMessage)).toContain('height: 7.2')
+  await expect(chat.getByRole('link', { name: 'tides.csv' })).toHaveCount(2)
 })
 
 test('a file can be locked, and a new conversation begun', async ({ kiln, page }) => {

@@ -1,10 +1,11 @@
 //! Chooses the advice in `prompts/skills/` that a request calls for.
 
 use super::instructions::prompt_file;
-use crate::agent::RunError;
 use crate::agent::conversation::Conversation;
 use crate::agent::text::count_fitting;
+use crate::agent::{RunError, attached};
 use crate::protocol::data::RULES_FILE;
+use crate::protocol::runs::AttachedFileKind;
 use crate::toolchain::Framework;
 use crate::toolchain::data_client::ClientCopy;
 
@@ -88,6 +89,7 @@ pub async fn needs_data_skill(conversation: &Conversation<'_>) -> Result<bool, R
     let start = context.files.tree(&conversation.draft.start).await?;
     let is_wanted = conversation.is_new_project()
         || start.get(RULES_FILE).is_some()
+        || attached::all(conversation).any(|file| file.kind == AttachedFileKind::Table)
         || DATA.matches(conversation.request());
 
     let is_path_mode = context.config.preview.origin.is_some();

@@ -22,7 +22,7 @@ pub use self::definition::{
     tag_instructions,
 };
 pub use self::execute::{execute, running_event};
-pub use self::result::{ToolResult, quote_untrusted};
+pub use self::result::{ToolResult, quote_from, quote_untrusted};
 pub use self::tag::{TagAttributes, TagForm, TagSyntax};
 
 /// How a tool's arguments describe a path to the model.
@@ -97,6 +97,8 @@ pub struct ToolSetup<'a> {
     pub has_packages: bool,
     /// Whether this machine has a browser, and the model is sent images.
     pub can_see_pages: bool,
+    /// Whether a message of the conversation came with a file that is not an image.
+    pub has_attached_files: bool,
     /// Whether the model has a small context, and so gets only the core tools.
     pub is_small_model: bool,
 }

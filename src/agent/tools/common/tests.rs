@@ -79,6 +79,14 @@ fn each_tools_call_keeps_its_stored_form() {
             r#"{"url":"a"}"#,
             r#"{"action":"fetch","url":"a"}"#,
         ),
+        (
+            "load_rows",
+            r#"{"file":"a","collection":"b","columns":[{"header":"c","field":"d"}]}"#,
+            concat!(
+                r#"{"action":"load","file":"a","collection":"b","sheet":null,"decimal":null,"#,
+                r#""dates":null,"columns":[{"header":"c","field":"d"}]}"#
+            ),
+        ),
     ];
 
     for (name, arguments, stored) in cases {

@@ -25,7 +25,9 @@ use crate::protocol::api::Page;
 use crate::protocol::ids::RunId;
 use crate::protocol::models::{Effort, Model};
 use crate::protocol::projects::Project;
-use crate::protocol::runs::{Attachment, NewImage, NewMessage, Recording, Run};
+use crate::protocol::runs::{
+    AttachedFile, Attachment, NewFile, NewImage, NewMessage, Recording, Run,
+};
 use crate::protocol::text::to_sentence;
 
 const NO_MODEL: &str = "\
@@ -64,6 +66,9 @@ pub struct BuildArgs {
     /// Attach a PNG, JPEG or WebP image; up to three
     #[arg(long, value_name = "FILE", conflicts_with = "replay")]
     image: Vec<PathBuf>,
+    /// Attach a CSV, xlsx, JSON, PDF or text file; up to five
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    file: Vec<PathBuf>,
     /// Keep the project's files, but tell the model nothing of earlier messages
     #[arg(long, requires = "project", conflicts_with = "replay")]
     new_conversation: bool,
@@ -212,6 +217,10 @@ async fn send_prompt(client: &Client, args: &BuildArgs) -> Result<Run> {
     for file in &args.image {
         images.push(read_image(file)?);
     }
+    let mut files = Vec::new();
+    for file in &args.file {
+        files.push(read_attached_file(file)?);
+    }
 
     let models: Page<Model> = client.get(&["models"]).await?;
     if models.items.is_empty() && args.builder.is_none() && args.project.is_none() {
@@ -232,6 +241,7 @@ async fn send_prompt(client: &Client, args: &BuildArgs) -> Result<Run> {
         model: args.model.clone(),
         effort: args.effort,
         images: (!images.is_empty()).then_some(images),
+        files: (!files.is_empty()).then_some(files),
         new_conversation: args.new_conversation,
         budget_usd: args.budget,
         builder: args.builder.clone(),
@@ -266,4 +276,14 @@ fn read_image(file: &Path) -> Result<NewImage> {
 
     Attachment::from_bytes(&name, &bytes).map_err(|error| anyhow!("{} {error}", file.display()))?;
     Ok(NewImage::from_bytes(&name, &bytes))
+}
+
+/// Reads any other file, and checks it in the same way.
+fn read_attached_file(file: &Path) -> Result<NewFile> {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let bytes = read_bounded(file, "file", limits::ATTACHED_FILE_BYTES)?;
+
+    AttachedFile::from_bytes(&name, &bytes)
+        .map_err(|error| anyhow!("{} {error}", file.display()))?;
+    Ok(NewFile::from_bytes(&name, &bytes))
 }

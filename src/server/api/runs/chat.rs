@@ -14,7 +14,7 @@ use super::messages::admit_message;
 use crate::limits;
 use crate::protocol::ids::{ProjectId, RunId, Seq};
 use crate::protocol::models::Effort;
-use crate::protocol::runs::{NewImage, NewMessage};
+use crate::protocol::runs::{NewFile, NewImage, NewMessage};
 use crate::server::api::common::stream::stream_frames;
 use crate::server::auth::caller::{Caller, Credential, Viewer};
 use crate::server::http::error::ApiError;
@@ -128,9 +128,22 @@ fn parse_last_message(body: &[u8]) -> Result<NewMessage, ApiError> {
 
     let mut texts = Vec::new();
     let mut images = Vec::new();
+    let mut files = Vec::new();
     for part in last.parts {
+        let media_type = part
+            .url
+            .as_deref()
+            .and_then(|url| url.strip_prefix("data:"));
+        let is_image = media_type.is_none_or(|media_type| media_type.starts_with("image/"));
+
         match part.kind.as_str() {
             "text" => texts.extend(part.text),
+            "file" if !is_image => files.push(NewFile {
+                name: part
+                    .filename
+                    .unwrap_or_else(|| format!("file-{}", files.len() + 1)),
+                data: part.url.unwrap_or_default(),
+            }),
             "file" => images.push(NewImage::Named {
                 name: part.filename,
                 data: part.url.unwrap_or_default(),
@@ -144,6 +157,7 @@ fn parse_last_message(body: &[u8]) -> Result<NewMessage, ApiError> {
         model: request.model,
         effort: request.effort,
         images: Some(images),
+        files: (!files.is_empty()).then_some(files),
         budget_usd: request.budget_usd,
         builder: request.builder,
         new_conversation: false,

@@ -1,4 +1,4 @@
-//! Routes that send the agent a message, and read the images that came with one.
+//! Routes that send the agent a message, and read the images and files that came with one.
 
 use axum::body::Bytes;
 use axum::extract::State;
@@ -9,9 +9,11 @@ use crate::limits;
 use crate::meter::ModelError;
 use crate::protocol::ids::{ProjectId, RunId, UserId};
 use crate::protocol::runs::{
-    Attachment, ImageError, NewImage, NewMessage, Run, RunInput, RunSource,
+    AttachedFile, Attachment, FileError, ImageError, NewFile, NewImage, NewMessage, Run, RunInput,
+    RunSource,
 };
 use crate::protocol::team::Access;
+use crate::protocol::text::single_line;
 use crate::queue::RunRequest;
 use crate::server::api::billing::parse_run_budget;
 use crate::server::api::common::admission::{
@@ -91,6 +93,28 @@ pub async fn get_image(
     serve_user_file(&server, &image.path, &image.hash, &headers).await
 }
 
+/// Get a spreadsheet, PDF or text file that came with a run's message.
+///
+/// The files are numbered from 1. A share link does not open them.
+#[utoipa::path(
+    get, path = "/runs/{id}/attachments/{number}",
+    params(("id" = String, Path), ("number" = usize, Path)),
+    responses((status = 200, content_type = "*/*"), (status = 304)),
+)]
+pub async fn get_attachment(
+    State(server): ServerState,
+    caller: Caller,
+    Path((id, number)): Path<(RunId, usize)>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let files = caller.run(&server, &id, Access::View).await?.input.files;
+    let Some(file) = number.checked_sub(1).and_then(|index| files.get(index)) else {
+        return Err(ApiError::not_found("file"));
+    };
+
+    serve_user_file(&server, &file.name, &file.hash, &headers).await
+}
+
 /// Checks a message and admits its run. An error in `message` is reported only to a caller who may
 /// edit the project.
 pub async fn admit_message(
@@ -127,15 +151,17 @@ pub async fn admit_message(
         }
     };
 
-    let (images, blobs) = decode_images(message.images.as_deref().unwrap_or_default())?;
+    let (images, mut blobs) = decode_images(message.images.as_deref().unwrap_or_default())?;
+    let files = decode_files(message.files.as_deref().unwrap_or_default(), &mut blobs)?;
     let mut scopes = vec![RateScope::Messages];
-    if !images.is_empty() {
+    if !blobs.is_empty() {
         scopes.push(RateScope::Uploads);
     }
     check_rate_limits(server, caller, &scopes, idempotency.as_ref()).await?;
 
     let input = RunInput {
         images,
+        files,
         budget,
         effort: message.effort,
         new_conversation: message.new_conversation,
@@ -163,10 +189,12 @@ pub fn check_content(content: &str) -> Result<(), ApiError> {
     Ok(())
 }
 
-/// Parses a message. Only one that has images may be larger than other JSON bodies.
+/// Parses a message. Only one that has images or files may be larger than other JSON bodies.
 fn parse_message(body: &[u8]) -> Result<NewMessage, ApiError> {
     let message: NewMessage = parse_json(body)?;
-    if message.images.as_ref().is_none_or(Vec::is_empty) && body.len() > limits::JSON_BODY_BYTES {
+    let is_text_only = message.images.as_ref().is_none_or(Vec::is_empty)
+        && message.files.as_ref().is_none_or(Vec::is_empty);
+    if is_text_only && body.len() > limits::JSON_BODY_BYTES {
         return Err(ApiError::too_large(
             "the request's body",
             limits::JSON_BODY_BYTES,
@@ -212,6 +240,45 @@ fn decode_images(images: &[NewImage]) -> Result<(Vec<Attachment>, Vec<Bytes>), A
     }
 
     Ok((attachments, blobs))
+}
+
+/// Describes a message's files, and adds the bytes of each to `blobs`.
+fn decode_files(files: &[NewFile], blobs: &mut Vec<Bytes>) -> Result<Vec<AttachedFile>, ApiError> {
+    if files.len() > limits::FILES_PER_MESSAGE {
+        let message = format!(
+            "a message takes {} files at most",
+            limits::FILES_PER_MESSAGE
+        );
+        return Err(ApiError::invalid(message).field("files"));
+    }
+
+    let mut attached: Vec<AttachedFile> = Vec::new();
+    for (index, new) in files.iter().enumerate() {
+        let field = format!("files[{index}]");
+        let (file, bytes) = new
+            .decode()
+            .map_err(|error| file_error(new, error).field(field.clone()))?;
+
+        // The model tells the files apart by their names.
+        if attached.iter().any(|earlier| earlier.name == file.name) {
+            let message = format!("two files are named {}; rename or remove one", file.name);
+            return Err(ApiError::invalid(message).field(field));
+        }
+        attached.push(file);
+        blobs.push(bytes.into());
+    }
+
+    Ok(attached)
+}
+
+fn file_error(file: &NewFile, error: FileError) -> ApiError {
+    let (status, code) = match error {
+        FileError::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+        _ => (StatusCode::BAD_REQUEST, "bad_file"),
+    };
+
+    let name = single_line(&file.name, limits::NAME_CHARS);
+    ApiError::new(status, code, format!("the file \"{name}\" {error}"))
 }
 
 fn image_error(index: usize, error: ImageError) -> ApiError {

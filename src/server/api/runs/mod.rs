@@ -45,6 +45,7 @@ pub fn router() -> ApiRouter {
         .routes(routes!(live::follow_runs))
         .routes(routes!(messages::send_message))
         .routes(routes!(messages::get_image))
+        .routes(routes!(messages::get_attachment))
         .routes(routes!(mirrors::renew_tokens))
         .routes(routes!(mirrors::send_heartbeat))
         .routes(routes!(mirrors::end_run))

@@ -10,9 +10,10 @@ import { IconButton } from '../../ui/controls'
 import { ErrorNotice } from '../../ui/States'
 import { describeElement, withAttachment } from '../preview/attachment'
 import { BuilderSelect, BUILT_IN } from '../prompt/BuilderSelect'
+import { messageFiles } from '../prompt/files'
 import type { ModelChoice } from '../prompt/ModelChoice'
 import { PromptBox } from '../prompt/PromptBox'
-import { attachments, clearSent, newConversations, promptImages, prompts } from '../unsent'
+import { attachments, clearSent, newConversations, promptFiles, prompts } from '../unsent'
 
 interface Props {
   active: Run | undefined
@@ -47,12 +48,15 @@ export function Composer({
 
   function send(): void {
     const text = prompts.get(project)
-    const images = promptImages.get(project)
-    onSend({ content: withAttachment(text.trim(), attachment), images, newConversation }, () => {
-      clearSent(project, text, images)
-      newConversations.clear(project)
-      onDetach()
-    })
+    const files = promptFiles.get(project)
+    onSend(
+      { content: withAttachment(text.trim(), attachment), ...messageFiles(files), newConversation },
+      () => {
+        clearSent(project, text, files)
+        newConversations.clear(project)
+        onDetach()
+      },
+    )
   }
 
   function placeholder(): string {

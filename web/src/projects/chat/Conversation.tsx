@@ -8,6 +8,7 @@ import { useRunView } from '../../live/runs'
 import type { Attempt, RunView } from '../../live/view'
 import { StepIcon } from '../../runs/steps/StepIcon'
 import { AttemptBody, SentImages } from '../../runs/transcript/AttemptBody'
+import { SentFiles } from '../../runs/transcript/SentFiles'
 import { AccessCard } from '../../sites/WhoSeesWhat'
 import { AutoScroll } from '../../ui/AutoScroll'
 import { TailList } from '../../ui/controls'
@@ -86,6 +87,7 @@ const RunThread = memo(function RunThread({
       {view.newConversation && <p className="divider small-text muted">New conversation</p>}
       {run.author && <p className="muted small-text author">{run.author}</p>}
       <SentImages run={run.id} images={view.images} />
+      <SentFiles run={run.id} files={view.attachedFiles} />
       <p className={run.operation === 'message' ? 'bubble' : 'muted small-text by-hand'}>
         {view.message ?? run.name}
       </p>

@@ -1,7 +1,7 @@
 // Starts runs from a project's screen.
 import { useMutation } from '@tanstack/react-query'
 import type { Project, Run } from '../../api/client'
-import { fetchRunImages, type Message, sendMessage } from '../../api/runs'
+import { fetchRunFiles, fetchRunImages, type Message, sendMessage } from '../../api/runs'
 import { readBudget } from '../../billing/BudgetField'
 import type { RunView } from '../../live/view'
 import { type ModelChoice, useModelChoice } from '../prompt/ModelChoice'
@@ -54,7 +54,8 @@ export function useRunStarter(
     startRun(async () => {
       const options = messageOptions()
       const images = await fetchRunImages(run.id, view.images.length)
-      return sendMessage(project.id, { content, images, ...options })
+      const files = await fetchRunFiles(run.id, view.attachedFiles)
+      return sendMessage(project.id, { content, images, files, ...options })
     })
   }
 

@@ -1,6 +1,6 @@
 // The box where a request is typed, on the home screen and under a conversation.
 import { useMutation } from '@tanstack/react-query'
-import { ArrowUp, CircleDollarSign, ImagePlus, Square, Undo2, WandSparkles } from 'lucide-react'
+import { ArrowUp, CircleDollarSign, Paperclip, Square, Undo2, WandSparkles } from 'lucide-react'
 import {
   type ChangeEvent,
   type ClipboardEvent,
@@ -16,8 +16,8 @@ import { useStoreValue } from '../../lib/store'
 import { IconButton } from '../../ui/controls'
 import { ErrorNotice } from '../../ui/States'
 import { StatusIcon } from '../../ui/Status'
-import { budgets, type Improvement, improvements, promptImages, prompts } from '../unsent'
-import { type AttachedImage, AttachedImages, IMAGE_TYPES, readImages } from './images'
+import { budgets, type Improvement, improvements, promptFiles, prompts } from '../unsent'
+import { type PromptFile, PromptFiles, PICKED_TYPES, readFiles } from './files'
 
 /** Puts the user's own words back, and keeps whatever they have typed since. */
 function undoImprovement({ original, improved }: Improvement, text: string): string {
@@ -29,7 +29,7 @@ function undoImprovement({ original, improved }: Improvement, text: string): str
 interface Props {
   label: string
   placeholder: string
-  /** The key that its text and images are stored under: the project's id, or NEW_PROJECT. */
+  /** The key that its text and files are stored under: the project's id, or NEW_PROJECT. */
   storeKey: string
   model: string | undefined
   onSend: () => void
@@ -41,7 +41,7 @@ interface Props {
   children: ReactNode
 }
 
-/** Takes a prompt with its images and budget. They are stored until they are sent. */
+/** Takes a prompt with its files and budget. They are stored until they are sent. */
 export function PromptBox({
   label,
   placeholder,
@@ -56,14 +56,14 @@ export function PromptBox({
 }: Props): ReactNode {
   const value = useStoreValue(prompts, storeKey)
   const improvement = useStoreValue(improvements, storeKey)
-  const attached = useStoreValue(promptImages, storeKey)
+  const attached = useStoreValue(promptFiles, storeKey)
   const hasBudget = useStoreValue(budgets, storeKey) !== undefined
   const [focusBudget, setFocusBudget] = useState(false)
   const fileInput = useRef<HTMLInputElement>(null)
   const sendButton = useRef<HTMLButtonElement>(null)
   const attach = useMutation({
-    mutationFn: (files: File[]) => readImages(files, attached.length),
-    onSuccess: (more) => promptImages.set(storeKey, [...promptImages.get(storeKey), ...more]),
+    mutationFn: (files: File[]) => readFiles(files, attached),
+    onSuccess: (more) => promptFiles.set(storeKey, [...promptFiles.get(storeKey), ...more]),
   })
   const improve = useMutation({
     mutationFn: (draft: string) => enhancePrompt(draft, model),
@@ -118,9 +118,9 @@ export function PromptBox({
     event.target.value = ''
   }
 
-  function onImagesChange(remaining: AttachedImage[]): void {
+  function onFilesChange(remaining: PromptFile[]): void {
     attach.reset()
-    promptImages.set(storeKey, remaining)
+    promptFiles.set(storeKey, remaining)
   }
 
   function toggleBudget(): void {
@@ -163,7 +163,7 @@ export function PromptBox({
     >
       {above}
       <ErrorNotice error={attach.error ?? improve.error} />
-      <AttachedImages images={attached} onChange={onImagesChange} />
+      <PromptFiles files={attached} onChange={onFilesChange} />
       <textarea
         ref={input}
         aria-label={label}
@@ -179,14 +179,14 @@ export function PromptBox({
         <input
           ref={fileInput}
           type="file"
-          accept={IMAGE_TYPES}
+          accept={PICKED_TYPES}
           multiple
           hidden
           onChange={onFilesChosen}
         />
         <IconButton
-          icon={ImagePlus}
-          label="Attach images"
+          icon={Paperclip}
+          label="Attach files"
           onClick={() => fileInput.current?.click()}
         />
         {improveButton()}

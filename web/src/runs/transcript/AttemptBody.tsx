@@ -10,6 +10,7 @@ import {
   Package,
   Search,
   SquareTerminal,
+  Table,
   TriangleAlert,
   Wrench,
 } from 'lucide-react'
@@ -33,6 +34,7 @@ const TOOL_ICONS: Record<string, typeof Package> = {
   screenshot: Camera,
   fetch: Globe,
   web_search: Globe,
+  load: Table,
   done: Flag,
 }
 const PROBLEM_ICONS = { info: Info, warning: TriangleAlert, error: CircleAlert }

@@ -10,6 +10,7 @@ import { Log } from '../../ui/Log'
 import { Labels } from '../Labels'
 import { attemptName, StepIcon } from '../steps/StepIcon'
 import { AttemptBody, SentImages } from './AttemptBody'
+import { SentFiles } from './SentFiles'
 
 interface Props {
   run: Run
@@ -98,6 +99,7 @@ export const WholeTranscript = memo(function WholeTranscript({ run, view }: Prop
       <div className="card transcript">
         <AutoScroll label="Transcript">
           <SentImages run={run.id} images={view.images} />
+          <SentFiles run={run.id} files={view.attachedFiles} />
           <p className="bubble">{view.message ?? run.name}</p>
           <TailList items={view.attempts.filter(hasContent)} limit={30}>
             {(attempt) => (
