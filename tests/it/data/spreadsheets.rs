@@ -251,3 +251,40 @@ async fn an_export_has_what_a_list_shows_and_one_column_for_a_renamed_field() {
     let broken = kiln.api(Method::GET, &data.path("stock/export?where=nonsense"));
     assert_eq!(refusal(broken).await.0, 400);
 }
+
+#[tokio::test]
+async fn the_command_previews_imports_and_exports() {
+    let kiln = Kiln::without_browser("", []).await;
+    let data = Data::with_rules(&kiln, json!({"stock": "members"})).await;
+    kiln.home.write(
+        "in.csv",
+        "Code,Added,Secret\n12,01/02/2027,x\n13,03/04/2027,y\n",
+    );
+    let import = format!("data import {} stock in.csv", data.project);
+
+    let ambiguous = kiln.cli(&import).await;
+    assert_ne!(ambiguous.code, 0);
+    assert_has(&ambiguous.stderr, "--dates dmy");
+
+    let import = format!("{import} --dates mdy --column Code=sku:text --skip Secret");
+    let preview = kiln.cli(&format!("{import} --preview")).await.ok();
+    assert_has(&preview.stdout, "2027-01-02");
+    assert_has(&preview.stderr, "2 rows can be imported");
+    assert!(data.documents("stock").await.is_empty());
+
+    assert_has(&kiln.cli(&import).await.ok().stderr, "appkiln data undo");
+    let export = format!("data export {} stock", data.project);
+    let found = kiln
+        .cli(&format!(r#"{export} --where {{"sku":"13"}}"#))
+        .await
+        .json();
+    assert_eq!(each(&json!({"items": found}), "added"), ["2027-03-04"]);
+
+    let mut as_workbook = kiln.client(&["data", "export", &data.project, "stock", "--xlsx"]);
+    let workbook = as_workbook.output().await.unwrap().stdout;
+    let (_, report) = data.import("stock/import?preview=true", workbook).await;
+    assert_eq!(
+        report["sample"][0],
+        json!({"sku": "12", "added": "2027-01-02"})
+    );
+}

@@ -1,8 +1,9 @@
-//! `appkiln data`: browses, changes and exports the documents that an app stores.
+//! `appkiln data`: browses, changes, imports and exports the documents that an app stores.
 
 mod documents;
 mod list;
 mod summary;
+mod transfer;
 mod undo;
 
 use anyhow::{Result, ensure};
@@ -10,7 +11,6 @@ use clap::{Args, Subcommand};
 
 use crate::cli::connection::with_client;
 use crate::cli::host_args::Need;
-use crate::cli::output;
 use crate::cli::paths::Paths;
 use crate::client::Client;
 use crate::protocol::data::DataOverview;
@@ -31,8 +31,10 @@ pub enum DataCommand {
     Delete(documents::DeleteArgs),
     /// Undo an import or a `delete --all`, or list those that can be undone
     Undo(undo::UndoArgs),
-    /// Print a whole collection as JSON
-    Export(ExportArgs),
+    /// Add the rows of a CSV, xlsx or JSON file to a collection
+    Import(transfer::DataImportArgs),
+    /// Print a collection as JSON, CSV or xlsx
+    Export(transfer::DataExportArgs),
 }
 
 /// The arguments that choose a project's preview data or site data.
@@ -56,16 +58,6 @@ struct Selection {
     search: Option<String>,
 }
 
-#[derive(Args)]
-pub struct ExportArgs {
-    #[command(flatten)]
-    data_set: DataSet,
-    collection: String,
-    /// As CSV that is safe in a spreadsheet
-    #[arg(long)]
-    csv: bool,
-}
-
 /// Runs a `data` subcommand.
 pub async fn run(paths: &Paths, command: DataCommand) -> Result<()> {
     with_client(paths, Need::Api, async |client| match command {
@@ -76,17 +68,10 @@ pub async fn run(paths: &Paths, command: DataCommand) -> Result<()> {
         DataCommand::Download(args) => documents::download(client, args).await,
         DataCommand::Delete(args) => documents::delete(client, args).await,
         DataCommand::Undo(args) => undo::run(client, args).await,
-        DataCommand::Export(args) => export(client, args).await,
+        DataCommand::Import(args) => transfer::import(client, args).await,
+        DataCommand::Export(args) => transfer::export(client, args).await,
     })
     .await
-}
-
-async fn export(client: &Client, args: ExportArgs) -> Result<()> {
-    let route = args.data_set.route(&[&args.collection, "export"])?;
-    let format = if args.csv { "csv" } else { "json" };
-
-    let exported = client.download(&route, &[("format", format)]).await?;
-    Ok(output::bytes(&exported)?)
 }
 
 impl DataSet {
