@@ -17,6 +17,7 @@ import './styles/run.css'
 import './styles/billing.css'
 import './styles/publishing.css'
 import './styles/data.css'
+import './styles/grid.css'
 import './styles/access.css'
 import './styles/audit.css'
 

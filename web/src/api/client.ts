@@ -21,14 +21,17 @@ export class ApiError extends Error {
   readonly status: number
   readonly code: string
   readonly hint: string
+  /** The field or the parameter that was refused, if the server names one. */
+  readonly field: string | undefined
   /** Facts for the caller to act on. Their form depends on `code`. */
   readonly details: unknown
 
-  constructor(status: number, { code, message, hint, details }: Schemas['ErrorDetail']) {
+  constructor(status: number, { code, message, hint, field, details }: Schemas['ErrorDetail']) {
     super(message)
     this.status = status
     this.code = code
     this.hint = hint ?? ''
+    this.field = field ?? undefined
     this.details = details
   }
 }

@@ -1,14 +1,18 @@
 // The Data tab: the collections of a project's preview and site, and how full they are.
-import { CircleAlert, Database, RotateCw } from 'lucide-react'
-import { type ReactNode, useState } from 'react'
+import { CircleAlert, Database, History, RotateCw, Upload } from 'lucide-react'
+import { type ReactNode, useEffect, useState } from 'react'
 import { invalidate } from '../api/cache'
-import type { Schemas } from '../api/client'
-import { useDataOverview } from '../api/data'
-import type { AppKind } from '../api/sites'
-import { formatBytes, pluralize } from '../lib/format'
+import { type CollectionOverview, useDataOverview } from '../api/data'
+import { useStoreValue } from '../lib/store'
 import { IconButton } from '../ui/controls'
 import { EmptyState, Loading } from '../ui/States'
-import { Documents } from './Documents'
+import { CollectionView } from './CollectionView'
+import { ImportDialog } from './import/ImportDialog'
+import { useFileDrop } from './import/useFileDrop'
+import { RecentChanges } from './undo/RecentChanges'
+import { UndoNotice } from './undo/UndoNotice'
+import { Usage } from './Usage'
+import { collectionKey, places, tableViews } from './view'
 
 const APPS = [
   ['preview', 'Preview'],
@@ -20,21 +24,42 @@ const EMPTY_HINTS = {
   site: 'What visitors save in the published app appears here. It is kept apart from the preview’s.',
 }
 
-/** Lets the owner browse the data of the preview or the site. */
+type OpenDialog = { name: 'import'; file?: File } | { name: 'changes' }
+
+/** Lets the owner work on the data of the preview or the site. */
 export function DataPanel({ project }: { project: string }): ReactNode {
-  const [app, setApp] = useState<AppKind>('preview')
-  const [selected, setSelected] = useState<string>()
-  const query = useDataOverview(project, app)
+  const { app, collection } = useStoreValue(places, project)
+  const dataSet = { id: project, app }
+  const query = useDataOverview(dataSet)
   const overview = query.data
-  const current =
-    overview?.collections.find(({ name }) => name === selected) ?? overview?.collections[0]
+  const collections = overview?.collections ?? []
+  const current = collections.find(({ name }) => name === collection) ?? collections[0]
+  const select = (name: string): void => places.set(project, { app, collection: name })
 
   // Otherwise a new collection with an earlier name would take the place of the one that is being
   // read.
-  if (current && current.name !== selected) setSelected(current.name)
+  const firstShown = collection === undefined ? current?.name : undefined
+  useEffect(() => {
+    if (firstShown !== undefined) places.set(project, { app, collection: firstShown })
+  }, [project, app, firstShown])
+
+  const [lastChangeId, setLastChangeId] = useState<string>()
+  const lastChange = overview?.undoable.find(({ id }) => id === lastChangeId)
+
+  const [openDialog, setOpenDialog] = useState<OpenDialog>()
+  const close = (): void => setOpenDialog(undefined)
+  const startImport = (file?: File): void => setOpenDialog({ name: 'import', file })
+  const dropTarget = useFileDrop(startImport)
+
+  function showImported(name: string, change: string | undefined): void {
+    tableViews.clear(collectionKey({ ...dataSet, collection: name }))
+    select(name)
+    setLastChangeId(change)
+    close()
+  }
 
   return (
-    <>
+    <div className="data-tab" {...dropTarget}>
       <div className="toolbar">
         <div className="switch" role="group" aria-label="Whose data">
           {APPS.map(([kind, label]) => (
@@ -42,16 +67,29 @@ export function DataPanel({ project }: { project: string }): ReactNode {
               key={kind}
               type="button"
               aria-pressed={kind === app}
-              onClick={() => setApp(kind)}
+              onClick={() => places.set(project, { app: kind, collection })}
             >
               {label}
             </button>
           ))}
         </div>
         <IconButton icon={RotateCw} label="Refresh" onClick={() => void invalidate('data')} />
-        {overview && current && (
-          <span className="muted small-text push">{describeUsage(overview)}</span>
-        )}
+        <div className="row push">
+          <IconButton
+            icon={History}
+            label="Recent changes"
+            disabled={!overview}
+            onClick={() => setOpenDialog({ name: 'changes' })}
+          />
+          <button
+            type="button"
+            className="button small"
+            disabled={!overview}
+            onClick={() => startImport()}
+          >
+            <Upload size={14} aria-hidden /> Import
+          </button>
+        </div>
       </div>
       {!overview && <Loading query={query} />}
       {overview?.fault && (
@@ -60,6 +98,14 @@ export function DataPanel({ project }: { project: string }): ReactNode {
           <p>{overview.fault}</p>
         </div>
       )}
+      {lastChange && (
+        <UndoNotice
+          key={lastChange.id}
+          dataSet={dataSet}
+          change={lastChange}
+          onDismiss={() => setLastChangeId(undefined)}
+        />
+      )}
       {overview && !current && (
         <EmptyState icon={<Database size={28} aria-hidden />} title={`The ${app} has no data`}>
           {!overview.fault && <p>{EMPTY_HINTS[app]}</p>}
@@ -67,39 +113,56 @@ export function DataPanel({ project }: { project: string }): ReactNode {
       )}
       {overview && current && (
         <div className="data">
-          <nav aria-label="Collections">
-            {overview.collections.map(({ name, documents }) => (
-              <button
-                key={name}
-                type="button"
-                aria-current={name === current.name}
-                onClick={() => setSelected(name)}
-              >
-                <span className="clip">{name}</span>{' '}
-                <span className="muted small-text push">{documents.toLocaleString('en')}</span>
-              </button>
-            ))}
-          </nav>
-          <Documents
+          <CollectionList collections={collections} current={current.name} onSelect={select} />
+          <CollectionView
             key={`${app} ${current.name}`}
-            source={{ id: project, app, collection: current.name }}
+            dataSet={dataSet}
             overview={current}
+            onImport={() => startImport()}
+            onEmptied={(change) => setLastChangeId(change?.id)}
           />
+          <Usage overview={overview} />
         </div>
       )}
-    </>
+      {overview && openDialog?.name === 'import' && (
+        <ImportDialog
+          dataSet={dataSet}
+          collections={collections}
+          current={current?.name}
+          droppedFile={openDialog.file}
+          onImported={showImported}
+          onClose={close}
+        />
+      )}
+      {overview && openDialog?.name === 'changes' && (
+        <RecentChanges dataSet={dataSet} changes={overview.undoable} onClose={close} />
+      )}
+    </div>
   )
 }
 
-function describeUsage({ collections, maxDocuments, maxBytes }: Schemas['DataOverview']): string {
-  const documents = collections.reduce((total, collection) => total + collection.documents, 0)
-  const bytes = collections.reduce((total, collection) => total + collection.bytes, 0)
-
-  const documentsUsed =
-    maxDocuments == null
-      ? pluralize(documents, 'document')
-      : `${documents.toLocaleString('en')} of ${pluralize(maxDocuments, 'document')}`
-  const bytesUsed =
-    maxBytes == null ? formatBytes(bytes) : `${formatBytes(bytes)} of ${formatBytes(maxBytes)}`
-  return `${documentsUsed} · ${bytesUsed}`
+function CollectionList({
+  collections,
+  current,
+  onSelect,
+}: {
+  collections: CollectionOverview[]
+  current: string
+  onSelect: (name: string) => void
+}): ReactNode {
+  return (
+    <nav aria-label="Collections">
+      {collections.map(({ name, documents }) => (
+        <button
+          key={name}
+          type="button"
+          aria-current={name === current}
+          onClick={() => onSelect(name)}
+        >
+          <span className="clip">{name}</span>{' '}
+          <span className="muted small-text push">{documents.toLocaleString('en')}</span>
+        </button>
+      ))}
+    </nav>
+  )
 }

@@ -48,6 +48,11 @@ export function stringifyMembers(members: Iterable<readonly [string, string]>): 
   return `{${Array.from(members, ([name, value]) => `${JSON.stringify(name)}:${value}`).join(',')}}`
 }
 
+/** Removes the white space between tokens. */
+export function compactJson(json: string): string {
+  return (json.match(TOKEN) ?? []).join('')
+}
+
 /** Lays JSON out as `JSON.stringify(value, null, 2)` does. */
 export function indentJson(json: string): string {
   const tokens = json.match(TOKEN) ?? []

@@ -15,7 +15,6 @@ import { useLocation, useSearchParams } from 'wouter'
 import { invalidate } from '../api/cache'
 import { hasErrorCode, type Project, type Run } from '../api/client'
 import { useProject } from '../api/projects'
-import { DataPanel } from '../data/DataPanel'
 import { importLabel } from '../lib/format'
 import { useIsNarrow, useTitle } from '../lib/hooks'
 import { useStoreValue } from '../lib/store'
@@ -46,6 +45,7 @@ const LazyCodePanel = lazy(async () => ({ default: (await import('./code/CodePan
 const LazyChangesPanel = lazy(async () => ({
   default: (await import('./code/ChangesPanel')).ChangesPanel,
 }))
+const LazyDataPanel = lazy(async () => ({ default: (await import('../data/DataPanel')).DataPanel }))
 const LazyHistoryPanel = lazy(async () => ({
   default: (await import('./history/HistoryPanel')).HistoryPanel,
 }))
@@ -301,8 +301,8 @@ function ProjectScreen({ project }: { project: Project }): ReactNode {
             <Panel value="History">
               <LazyHistoryPanel project={project} active={active} />
             </Panel>
-            <Panel value="Data" className="panel data-panel">
-              <DataPanel project={project.id} />
+            <Panel value="Data">
+              <LazyDataPanel project={project.id} />
             </Panel>
             <Panel value="Git">
               <GitPanel project={project} />

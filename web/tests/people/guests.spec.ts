@@ -95,7 +95,9 @@ test('a stranger registers as a guest of a public app, and signs out again', asy
   await controls(page).press('Done')
   await controls(page).tab('Data')
   await controls(page).press('Site')
-  await expect(page.getByText('Read by members and guests')).toBeVisible()
+  await expect(page.getByRole('note', { name: 'Who sees what' })).toContainText(
+    /anyone who is signed in sees/i,
+  )
 })
 
 test('with mail, a stranger’s account is made at the mailed link', async ({ kiln, page, mail }) => {

@@ -251,12 +251,13 @@ test('the Data tab and an app’s client leave untouched numbers as they are wri
   await expect(rows.first()).toContainText(
     '12345678901234567891234567890123456789012345678900.100000000000000000011e3',
   )
+  await press('Filter')
   await page.getByRole('combobox', { name: 'Field' }).selectOption('long')
   await page.getByLabel('Value').fill('1234567890123456789')
-  await press('Filter')
+  await press('Apply')
   await expect(rows).toHaveText([/Old/])
 
-  await press('Edit')
+  await press('Edit as JSON')
   const fields = page.getByLabel('Fields, as JSON')
   await expect(fields).toHaveValue(/^{\n {2}"title": "Old",\n {2}"long": 1234567890123456789,\n/)
   await fields.fill((await fields.inputValue()).replace('Old', 'Edited'))
