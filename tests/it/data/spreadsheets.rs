@@ -288,3 +288,28 @@ async fn the_command_previews_imports_and_exports() {
         json!({"sku": "12", "added": "2027-01-02"})
     );
 }
+
+#[tokio::test]
+async fn an_export_brings_its_files_back_while_the_data_set_has_them() {
+    let kiln = Kiln::without_browser("", []).await;
+    let data = Data::with_rules(&kiln, json!({"scans": {"fields": {"scan": "file"}}})).await;
+    let visitor = kiln.owner().enter(&data.app).await;
+    let scan = visitor.upload("scan.txt", "A scan").await;
+    visitor.create("scans", json!({"scan": scan})).await;
+    let before = data.documents("scans").await;
+
+    for format in ["json", "csv", "xlsx"] {
+        let export = data.export("scans", &[("format", format)]).await;
+        kiln.owner().delete(&data.path("scans")).await;
+
+        let (status, report) = data.import("scans/import", export).await;
+        assert_eq!(status, 201, "{report}");
+        assert_eq!(data.documents("scans").await, before, "{format}");
+    }
+
+    let (_, refusal) = data.import("scans/import", "scan\nreceipt.pdf\n").await;
+    assert_has(
+        text(&refusal["error"]["message"]),
+        "ow 2: `scan` must be the id of a file",
+    );
+}
