@@ -167,7 +167,7 @@ test('nobody reads or changes a claim that is not for them, in the app or past i
     const lunch = { what: 'Lunch', amount: 9 }
     const refusals: [keyof typeof as, string, object | undefined, number][] = [
       ['ada', `PATCH ${taxiPath}`, { amount: 4250 }, 403],
-      ['ada', `PUT ${taxiPath}`, { ...lunch, amount: 4250 }, 403],
+      ['ada', `PUT ${taxiPath}`, { ...taxi, amount: 4250 }, 403],
       ['ada', `DELETE ${taxiPath}`, undefined, 403],
       ['bob', `PATCH ${taxiPath}`, { amount: 0 }, 403],
       ['bob', 'PATCH /_data/claims/doc_none', { amount: 0 }, 403],
