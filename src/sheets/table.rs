@@ -6,7 +6,7 @@ use super::values::{ColumnReader, Conventions};
 use super::{Outline, SheetError, formats};
 use crate::limits;
 use crate::protocol::data::{
-    ColumnType, Fields, ImportColumn, ImportOptions, ImportReport, ImportRow, Schema,
+    FieldKind, Fields, ImportColumn, ImportOptions, ImportReport, ImportRow, Schema,
 };
 
 /// The documents in a file, and how they were read.
@@ -111,7 +111,7 @@ fn read_rows(
         // A spreadsheet cannot tell an empty text from none, and the field must have one.
         let spec = schema.field(name);
         let is_required = spec.is_some_and(|spec| !spec.optional && spec.default.is_none());
-        if is_required && reader.kind == ColumnType::Text && !grid.is_exact {
+        if is_required && reader.kind == FieldKind::Text && !grid.is_exact {
             for row in &mut rows {
                 let field = row.fields.entry(name.clone());
                 field.or_insert_with(|| serde_json::Value::from("").into());

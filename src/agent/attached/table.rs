@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::{Reading, plain_text, screen};
 use crate::limits;
-use crate::protocol::data::{ColumnChoice, ColumnType, ImportColumn, ImportOptions, Schema};
+use crate::protocol::data::{ColumnChoice, FieldKind, ImportColumn, ImportOptions, Schema};
 use crate::protocol::text::{shorten, to_json, wire_name};
 use crate::redact;
 use crate::sheets::{self, Table};
@@ -85,7 +85,7 @@ fn describe_sheet(
     let columns = error.outline.columns;
     let as_text = Some(ColumnChoice {
         field: None,
-        kind: Some(ColumnType::Text),
+        kind: Some(FieldKind::Text),
     });
     let choices = columns
         .iter()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Fields;
+use super::{FieldKind, Fields};
 
 /// One document to import.
 #[derive(Clone, Debug)]
@@ -56,21 +56,7 @@ pub struct ColumnChoice {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    pub kind: Option<ColumnType>,
-}
-
-/// What a column's cells are read as.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ColumnType {
-    Text,
-    Number,
-    Boolean,
-    Date,
-    File,
-    Json,
-    /// One of the values that data.json lists.
-    Choice,
+    pub kind: Option<FieldKind>,
 }
 
 /// A column of a file, and the field that it fills.
@@ -81,7 +67,7 @@ pub struct ImportColumn {
     #[schema(required)]
     pub field: Option<String>,
     #[serde(rename = "type")]
-    pub kind: ColumnType,
+    pub kind: FieldKind,
 }
 
 /// What an import stored, or what a preview of one found.

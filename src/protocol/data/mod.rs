@@ -22,11 +22,10 @@ pub use self::event::{DataEvent, DataStreamEvent, DocumentChange, reader_mark};
 pub use self::exact::ExactJson;
 pub use self::file::{DownloadParams, FileInfo, UploadParams};
 pub use self::import::{
-    ColumnChoice, ColumnType, DateOrder, DecimalMark, ImportColumn, ImportOptions, ImportReport,
-    ImportRow,
+    ColumnChoice, DateOrder, DecimalMark, ImportColumn, ImportOptions, ImportReport, ImportRow,
 };
 pub use self::overview::{
-    ChangeKind, CollectionOverview, DataOverview, FieldOverview, Misfit, UndoableChange,
+    ChangeKind, CollectionOverview, DataOverview, FieldKind, FieldOverview, Misfit, UndoableChange,
 };
 pub use self::policy::{
     CollectionPolicy, DocumentScope, Lookup, Names, PersonalScope, Policy, Renames, Requester,

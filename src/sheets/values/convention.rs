@@ -1,7 +1,7 @@
 //! Settles which of two conventions a column's numbers or dates follow. It never guesses.
 
 use super::{ColumnReader, date, number};
-use crate::protocol::data::{ColumnType, DateOrder, DecimalMark, ImportOptions};
+use crate::protocol::data::{DateOrder, DecimalMark, FieldKind, ImportOptions};
 use crate::sheets::SheetError;
 use crate::sheets::error::quoted;
 
@@ -110,7 +110,7 @@ impl Conventions {
         options: &ImportOptions,
         columns: impl Iterator<Item = &'a ColumnReader<'a>> + Clone,
     ) -> Self {
-        let proofs = |kind: ColumnType| {
+        let proofs = |kind: FieldKind| {
             [0, 1].map(|index| {
                 let mut of_kind = columns.clone().filter(|column| column.kind == kind);
                 of_kind.any(|column| column.evidence.only[index].is_some())
@@ -118,8 +118,8 @@ impl Conventions {
         };
 
         Self {
-            decimal: options.decimal.or(agreed(proofs(ColumnType::Number))),
-            dates: options.dates.or(agreed(proofs(ColumnType::Date))),
+            decimal: options.decimal.or(agreed(proofs(FieldKind::Number))),
+            dates: options.dates.or(agreed(proofs(FieldKind::Date))),
         }
     }
 }

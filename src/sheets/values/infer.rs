@@ -2,17 +2,17 @@
 
 use super::convention::Convention;
 use super::{boolean, date, is_number_or_date, is_placeholder, number};
-use crate::protocol::data::{ColumnType, DateOrder, DecimalMark, ExactJson, parse_moment};
+use crate::protocol::data::{DateOrder, DecimalMark, ExactJson, FieldKind, parse_moment};
 use crate::sheets::grid::{Cell, Column};
 
 /// Returns the type that a column's cells are written as.
-pub fn infer_type(column: &Column) -> ColumnType {
+pub fn infer_type(column: &Column) -> FieldKind {
     let mut cells: Vec<_> = column.cells.values().collect();
     cells.retain(|cell| {
         !cell.is_blank() && !is_placeholder(cell) && !matches!(cell, Cell::Fault(_))
     });
 
-    let all_are = |kind: ColumnType, fits: &dyn Fn(&str) -> bool| {
+    let all_are = |kind: FieldKind, fits: &dyn Fn(&str) -> bool| {
         cells.iter().all(|cell| match cell.value() {
             Some(value) => type_of(value) == Some(kind),
             None => fits(&cell.text()),
@@ -25,21 +25,21 @@ pub fn infer_type(column: &Column) -> ColumnType {
     };
 
     if cells.is_empty() {
-        ColumnType::Text
+        FieldKind::Text
     } else if are_amounts(&cells) {
-        ColumnType::Number
-    } else if all_are(ColumnType::Boolean, &|text| {
+        FieldKind::Number
+    } else if all_are(FieldKind::Boolean, &|text| {
         boolean::parse_word(text).is_some()
     }) && !cells.iter().all(|cell| cell.text() == "NO")
     {
         // A column that has only `NO` may as well be about Norway.
-        ColumnType::Boolean
-    } else if all_are(ColumnType::Date, &is_date) {
-        ColumnType::Date
-    } else if all_are(ColumnType::Json, &|text| parse_nested(text).is_some()) {
-        ColumnType::Json
+        FieldKind::Boolean
+    } else if all_are(FieldKind::Date, &is_date) {
+        FieldKind::Date
+    } else if all_are(FieldKind::Json, &|text| parse_nested(text).is_some()) {
+        FieldKind::Json
     } else {
-        ColumnType::Text
+        FieldKind::Text
     }
 }
 
@@ -55,30 +55,28 @@ pub fn odd_one_out(column: &Column) -> Option<(usize, &Cell)> {
 }
 
 /// Returns the type that a column's stated values share, which is `json` if they differ.
-pub fn shared_type(column: &Column) -> ColumnType {
+pub fn shared_type(column: &Column) -> FieldKind {
     let values = column.cells.values().filter_map(Cell::value);
 
     let shared = values.filter_map(type_of).reduce(|a, b| match (a, b) {
         _ if a == b => a,
-        (ColumnType::Text | ColumnType::Date, ColumnType::Text | ColumnType::Date) => {
-            ColumnType::Text
-        }
-        _ => ColumnType::Json,
+        (FieldKind::Text | FieldKind::Date, FieldKind::Text | FieldKind::Date) => FieldKind::Text,
+        _ => FieldKind::Json,
     });
-    shared.unwrap_or(ColumnType::Text)
+    shared.unwrap_or(FieldKind::Text)
 }
 
 /// Returns a value's type, or `None` for null.
-pub fn type_of(value: &ExactJson) -> Option<ColumnType> {
+pub fn type_of(value: &ExactJson) -> Option<FieldKind> {
     let json = value.as_str();
 
     Some(match json.as_bytes().first()? {
         b'n' => return None,
-        b't' | b'f' => ColumnType::Boolean,
-        b'[' | b'{' => ColumnType::Json,
-        b'"' if parse_moment(json.trim_matches('"')).is_some() => ColumnType::Date,
-        b'"' => ColumnType::Text,
-        _ => ColumnType::Number,
+        b't' | b'f' => FieldKind::Boolean,
+        b'[' | b'{' => FieldKind::Json,
+        b'"' if parse_moment(json.trim_matches('"')).is_some() => FieldKind::Date,
+        b'"' => FieldKind::Text,
+        _ => FieldKind::Number,
     })
 }
 
@@ -97,7 +95,7 @@ fn are_amounts(cells: &[&Cell]) -> bool {
 
     for cell in cells {
         if let Some(value) = cell.value() {
-            if type_of(value) != Some(ColumnType::Number) {
+            if type_of(value) != Some(FieldKind::Number) {
                 return false;
             }
             continue;

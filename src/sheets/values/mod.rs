@@ -15,7 +15,7 @@ use self::infer::{infer_type, odd_one_out, shared_type, type_of};
 use super::SheetError;
 use super::error::quoted;
 use super::grid::{Cell, Column};
-use crate::protocol::data::{ColumnType, DateOrder, DecimalMark, ExactJson, FieldSpec, FieldType};
+use crate::protocol::data::{DateOrder, DecimalMark, ExactJson, FieldKind, FieldSpec, FieldType};
 
 /// What people and programs write for a number, a date or a boolean that is missing.
 const PLACEHOLDERS: [&str; 10] = [
@@ -37,7 +37,7 @@ fn is_placeholder(cell: &Cell) -> bool {
 
 /// Reads one column.
 pub struct ColumnReader<'a> {
-    pub kind: ColumnType,
+    pub kind: FieldKind,
     column: &'a Column,
     /// The values that a declared choice allows.
     choices: &'a [Value],
@@ -60,22 +60,22 @@ impl<'a> ColumnReader<'a> {
     pub fn new(
         column: &'a Column,
         spec: Option<&'a FieldSpec>,
-        chosen: Option<ColumnType>,
+        chosen: Option<FieldKind>,
         is_exact: bool,
     ) -> Self {
         let mut choices: &[Value] = &[];
         let kind = match (spec.map(|spec| &spec.kind), chosen) {
             (Some(FieldType::OneOf(values)), _) => {
                 choices = values;
-                ColumnType::Choice
+                FieldKind::Choice
             }
-            (Some(FieldType::Text), _) => ColumnType::Text,
-            (Some(FieldType::Number), _) => ColumnType::Number,
-            (Some(FieldType::Boolean), _) => ColumnType::Boolean,
-            (Some(FieldType::Date), _) => ColumnType::Date,
-            (Some(FieldType::File), _) => ColumnType::File,
-            (Some(FieldType::Json), _) => ColumnType::Json,
-            (None, Some(ColumnType::Choice | ColumnType::File)) => ColumnType::Text,
+            (Some(FieldType::Text), _) => FieldKind::Text,
+            (Some(FieldType::Number), _) => FieldKind::Number,
+            (Some(FieldType::Boolean), _) => FieldKind::Boolean,
+            (Some(FieldType::Date), _) => FieldKind::Date,
+            (Some(FieldType::File), _) => FieldKind::File,
+            (Some(FieldType::Json), _) => FieldKind::Json,
+            (None, Some(FieldKind::Choice | FieldKind::File)) => FieldKind::Text,
             (None, Some(chosen)) => chosen,
             (None, None) if is_exact => shared_type(column),
             (None, None) => infer_type(column),
@@ -84,7 +84,7 @@ impl<'a> ColumnReader<'a> {
         let is_inferred = spec.is_none() && chosen.is_none() && !is_exact;
         let mut reader = Self {
             odd_one_out: match kind {
-                ColumnType::Text if is_inferred => odd_one_out(column),
+                FieldKind::Text if is_inferred => odd_one_out(column),
                 _ => None,
             },
             kind,
@@ -95,8 +95,8 @@ impl<'a> ColumnReader<'a> {
         for (line, cell) in &column.cells {
             match kind {
                 _ if reader.stated_value(cell).is_some() => false,
-                ColumnType::Number => reader.evidence.add::<DecimalMark>(*line, &cell.text()),
-                ColumnType::Date => reader.evidence.add::<DateOrder>(*line, &cell.text()),
+                FieldKind::Number => reader.evidence.add::<DecimalMark>(*line, &cell.text()),
+                FieldKind::Date => reader.evidence.add::<DateOrder>(*line, &cell.text()),
                 _ => false,
             };
         }
@@ -117,8 +117,8 @@ impl<'a> ColumnReader<'a> {
             has_short_years: false,
         };
         match self.kind {
-            ColumnType::Number => reading.decimal = self.evidence.settle(header, file.decimal)?,
-            ColumnType::Date => reading.dates = self.evidence.settle(header, file.dates)?,
+            FieldKind::Number => reading.decimal = self.evidence.settle(header, file.decimal)?,
+            FieldKind::Date => reading.dates = self.evidence.settle(header, file.dates)?,
             _ => {}
         }
 
@@ -171,9 +171,9 @@ impl<'a> ColumnReader<'a> {
     fn stated_value<'c>(&self, cell: &'c Cell) -> Option<&'c ExactJson> {
         cell.value().filter(|value| match self.kind {
             _ if value.as_str() == "null" => true,
-            ColumnType::Json => true,
-            ColumnType::Text | ColumnType::File => value.as_str().starts_with('"'),
-            ColumnType::Choice => self.choices.contains(&value.value()),
+            FieldKind::Json => true,
+            FieldKind::Text | FieldKind::File => value.as_str().starts_with('"'),
+            FieldKind::Choice => self.choices.contains(&value.value()),
             kind => type_of(value) == Some(kind),
         })
     }
@@ -189,23 +189,23 @@ impl<'a> ColumnReader<'a> {
         let as_text = || Value::from(text.replace("\r\n", "\n")).into();
 
         match self.kind {
-            ColumnType::Text | ColumnType::File => Ok(as_text()),
-            ColumnType::Json => Ok(serde_json::from_str(&text).unwrap_or_else(|_| as_text())),
-            ColumnType::Boolean => {
+            FieldKind::Text | FieldKind::File => Ok(as_text()),
+            FieldKind::Json => Ok(serde_json::from_str(&text).unwrap_or_else(|_| as_text())),
+            FieldKind::Boolean => {
                 let value = boolean::parse(&text).ok_or_else(|| refusal(FieldType::Boolean))?;
                 Ok(Value::from(value).into())
             }
-            ColumnType::Choice => {
+            FieldKind::Choice => {
                 let choice = self.find_choice(&text).cloned().map(ExactJson::from);
                 choice.ok_or_else(|| refusal(FieldType::OneOf(self.choices.to_vec())))
             }
-            ColumnType::Date => {
+            FieldKind::Date => {
                 let date = date::parse(&text, reading.dates);
                 let date = date.ok_or_else(|| refusal(FieldType::Date))?;
                 reading.has_short_years |= date.has_short_year;
                 Ok(Value::from(date.iso).into())
             }
-            ColumnType::Number => {
+            FieldKind::Number => {
                 let number = number::parse(&text, reading.decimal);
                 let number = number.ok_or_else(|| refusal(FieldType::Number))?;
 

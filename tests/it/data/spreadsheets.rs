@@ -313,3 +313,14 @@ async fn an_export_brings_its_files_back_while_the_data_set_has_them() {
         "ow 2: `scan` must be the id of a file",
     );
 }
+
+#[tokio::test]
+async fn an_import_names_the_first_row_that_a_stored_document_already_has() {
+    let kiln = Kiln::without_browser("", []).await;
+    let data = Data::with_rules(&kiln, json!({"stock": {"unique": ["sku"]}})).await;
+    data.import("stock/import", "sku\nb\nc\n").await;
+
+    let (status, refusal) = data.import("stock/import", "sku\na\nb\nc\n").await;
+    assert_eq!(status, 409, "{refusal}");
+    assert_eq!(refusal["error"]["details"]["row"], 3);
+}

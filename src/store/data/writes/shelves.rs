@@ -215,6 +215,7 @@ impl CommitContext<'_> {
             selection
                 .scan_candidates(&mut *self.db, self.dialect, &Filter::default(), keep)
                 .await?;
+            arrivals.sort_by(|one: &Document, other| one.id.cmp(&other.id));
         }
 
         self.resize(&to, &shelf.collection, size, None).await?;

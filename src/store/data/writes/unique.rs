@@ -41,7 +41,7 @@ pub fn changes_unique_key(
 }
 
 impl CommitContext<'_> {
-    /// Returns one of these stored documents that has another's key, with its refusal.
+    /// Returns the first of these stored documents that has another's key, with its refusal.
     pub(super) async fn find_duplicate(
         &mut self,
         policy: &CollectionPolicy,
@@ -69,19 +69,34 @@ impl CommitContext<'_> {
                     )
                     .await?;
 
-                let is_shared = |key: UniqueKey| holders.get(&key).is_some_and(|count| *count > 1);
-                let is_duplicate =
-                    |document: &&&Document| unique_key(&lookups, document).is_some_and(is_shared);
-                if let Some(document) = chunk.iter().rfind(is_duplicate) {
-                    return Ok(Some((
-                        document.id.clone(),
-                        DocumentError::not_unique(&lookups, None),
-                    )));
+                if let Some(document) = first_to_repeat(&lookups, chunk, holders) {
+                    let error = DocumentError::not_unique(&lookups, None);
+                    return Ok(Some((document.id.clone(), error)));
                 }
             }
         }
         Ok(None)
     }
+}
+
+/// Returns the first of `documents` whose key an earlier one has, or one that is not among them.
+/// `holders` counts all that have each key, these included.
+fn first_to_repeat<'a>(
+    lookups: &[Lookup],
+    documents: &[&'a Document],
+    mut holders: HashMap<UniqueKey, u32>,
+) -> Option<&'a Document> {
+    // Going backwards, each document is compared with those that are left without the later ones.
+    let mut first = None;
+    for &document in documents.iter().rev() {
+        if let Some(count) = unique_key(lookups, document).and_then(|key| holders.get_mut(&key)) {
+            if *count > 1 {
+                first = Some(document);
+            }
+            *count = count.saturating_sub(1);
+        }
+    }
+    first
 }
 
 /// Returns a filter for the documents that have, in each field, a value of one of `documents`.
