@@ -5,7 +5,7 @@ import globals from 'globals'
 import typescript from 'typescript-eslint'
 
 export default defineConfig(
-  globalIgnores(['target', 'web/src/api/schema.d.ts']),
+  globalIgnores(['target', 'test-results', 'web/src/api/schema.d.ts']),
   js.configs.recommended,
   typescript.configs.recommended,
   { languageOptions: { globals: { ...globals.browser, ...globals.node } } },
