@@ -19,6 +19,8 @@ pub struct Site {
     pub url: Option<String>,
     pub version: Option<i64>,
     pub build_id: Option<BuildId>,
+    /// The build that a rollback goes to unless it names another, if there is one.
+    pub earlier_build_id: Option<BuildId>,
     /// The last 50 builds that were published, newest first.
     pub builds: Vec<SiteBuild>,
     pub domains: Vec<Domain>,

@@ -73,7 +73,12 @@ impl Selection {
             parts.push(writer.condition(lookup, condition)?);
         }
         for word in &filter.words {
-            parts.push(writer.has_words(word)?);
+            let is_missing = Condition::OneOf(vec![json!(null).into()]);
+            let mut places = vec![writer.has_words(&word.text)?];
+            for field in &word.in_defaults {
+                places.push(writer.condition(field, &is_missing)?);
+            }
+            parts.push(format!("({})", places.join(" OR ")));
         }
 
         Ok((writer, parts.join(" AND ")))

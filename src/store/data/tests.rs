@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::index::sort_key;
 use crate::fuzz;
 use crate::protocol::data::{
-    Collection, DataQuery, DataSet, Document, DocumentScope, Filter, ListParams, Policy, Renames,
-    Requester, Rules, SummaryParams, searchable_text,
+    Collection, CollectionPolicy, DataQuery, DataSet, Document, DocumentScope, Filter, ListParams,
+    Policy, Renames, Requester, Rules, SummaryParams, searchable_text,
 };
 use crate::protocol::ids::{ChangeId, UserId};
 use crate::protocol::sites::Visitor;
@@ -198,6 +198,7 @@ fn any_params(
         "%",
         "0_",
         "example",
+        "01-31",
     ]);
     let order = select(vec![
         "",
@@ -223,7 +224,21 @@ fn expected<'a>(
     documents: &'a [Document],
     scope: &DocumentScope,
     query: &DataQuery,
+    policy: &CollectionPolicy,
 ) -> Vec<&'a Document> {
+    // A search looks at what is stored, and at the defaults that fill it in.
+    let as_shown = |document: &Document| {
+        let mut shown = document.clone();
+        for (name, _) in policy.schema.declared() {
+            shown.fields.extend(
+                policy
+                    .lookup(name)
+                    .value(document)
+                    .map(|value| (name.clone(), value)),
+            );
+        }
+        shown
+    };
     let is_wanted = |document: &&Document| {
         let Filter { conditions, words } = &query.filter;
         scope.covers(document.creator.as_ref(), &document.fields)
@@ -232,7 +247,7 @@ fn expected<'a>(
                 .all(|(lookup, condition)| condition.is_met_by(lookup.value(document).as_ref()))
             && words
                 .iter()
-                .all(|word| searchable_text(document).contains(word))
+                .all(|word| searchable_text(&as_shown(document)).contains(&word.text))
     };
     let key = |document: &Document| sort_key(&query.order.as_ref()?.value(document)?.value());
 
@@ -298,7 +313,7 @@ async fn the_sql_picks_what_the_evaluator_would(fixture: &Fixture) {
         let Ok(query) = params.clone().into_query(&policy) else {
             continue;
         };
-        let wanted = expected(&documents, &scope, &query);
+        let wanted = expected(&documents, &scope, &query, &policy);
         narrowed += usize::from((1..documents.len()).contains(&wanted.len()));
 
         let mut listed = Vec::new();

@@ -2,8 +2,9 @@
 import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useState } from 'react'
 import type { Schemas } from '../api/client'
-import { rollBackSite, type Site } from '../api/sites'
+import { fetchPublishPlan, rollBackSite, type Site } from '../api/sites'
 import { formatDateTime } from '../lib/format'
+import { Confirm } from '../ui/Confirm'
 import { ErrorNotice } from '../ui/States'
 
 const FIRST_SHOWN = 3
@@ -24,8 +25,19 @@ export function PublishedBuilds({
   disabled,
 }: Props): ReactNode {
   const [showAll, setShowAll] = useState(false)
+  const [question, setQuestion] = useState<{ build: string; misfits: Schemas['Misfit'][] }>()
+
+  async function moveTo(build: string): Promise<void> {
+    await rollBackSite(project, { buildId: build, ...choices })
+    setQuestion(undefined)
+  }
+
   const makeLive = useMutation({
-    mutationFn: (build: string) => rollBackSite(project, { buildId: build, ...choices }),
+    async mutationFn({ build, version }: { build: string; version: number }) {
+      const { misfits } = await fetchPublishPlan(project, { version })
+      if (misfits.length > 0) setQuestion({ build, misfits })
+      else await moveTo(build)
+    },
   })
   if (builds.length === 0) return null
 
@@ -49,7 +61,7 @@ export function PublishedBuilds({
                 type="button"
                 className="button small push"
                 disabled={disabled || makeLive.isPending}
-                onClick={() => makeLive.mutate(id)}
+                onClick={() => makeLive.mutate({ build: id, version })}
               >
                 {liveIndex >= 0 && index > liveIndex ? 'Roll back' : 'Make live'}
               </button>
@@ -63,6 +75,21 @@ export function PublishedBuilds({
         </button>
       )}
       <ErrorNotice error={makeLive.error} />
+      {question && (
+        <Confirm
+          title="Make it live although documents do not fit?"
+          description="No document is changed, but this version may not show these correctly."
+          confirmLabel="Make it live anyway"
+          onClose={() => setQuestion(undefined)}
+          onConfirm={() => moveTo(question.build)}
+        >
+          <ul className="small-text">
+            {question.misfits.map(({ message }) => (
+              <li key={message}>{message}</li>
+            ))}
+          </ul>
+        </Confirm>
+      )}
     </>
   )
 }

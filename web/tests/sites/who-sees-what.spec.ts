@@ -184,6 +184,17 @@ test('Publish asks how the site starts, and then about documents that are opened
   await press('Publish and open them')
   await press('Publish anyway')
   await expect(dialog(page)).toContainText('Version 2 is live')
+
+  // A rollback asks too.
+  await page.request.post(`${projectApi(page)}/data/site/tasks`, {
+    headers: { origin: kiln.url },
+    data: { title: 'Newer', done: 'yes' },
+    failOnStatusCode: true,
+  })
+  await press('Roll back')
+  await expect(page.getByRole('dialog', { name: /do not fit/ })).toContainText('true or false')
+  await press('Make it live anyway')
+  await expect(dialog(page)).toContainText('Version 1 is live')
 })
 
 test('trying a first publish again asks again how the site starts', async ({ kiln, page }) => {

@@ -15,7 +15,7 @@ use clap::Subcommand;
 use crate::cli::args::Format;
 use crate::cli::output::{self, describe};
 use crate::client::Client;
-use crate::protocol::sites::{Rollback, Site, SiteChange};
+use crate::protocol::sites::{NewPublication, Rollback, Site, SiteChange};
 
 #[derive(Subcommand)]
 pub enum SiteCommand {
@@ -88,6 +88,15 @@ async fn roll_back(client: &Client, id: &str, version: Option<i64>) -> Result<Si
             bail!("version {version} has not been published");
         };
         request.build_id = Some(build.id.clone());
+    }
+
+    let target = request.build_id.as_ref().or(site.earlier_build_id.as_ref());
+    if let Some(build) = site.builds.iter().find(|build| Some(&build.id) == target) {
+        let publication = NewPublication {
+            version: Some(build.version),
+            ..NewPublication::default()
+        };
+        plan::print_misfits(&client.publish_plan(id, &publication).await?);
     }
 
     let route = ["projects", id, "site", "rollback"];

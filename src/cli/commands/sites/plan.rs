@@ -23,6 +23,11 @@ pub fn print(project: &str, plan: &PublishPlan) {
     for opening in &plan.openings {
         note(&format!("! {}", to_sentence(&opening.message)));
     }
+    print_misfits(plan);
+}
+
+/// Prints which stored documents do not fit the version.
+pub fn print_misfits(plan: &PublishPlan) {
     for misfit in &plan.misfits {
         note(&format!("! {}", misfit.message));
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::protocol::data::Document;
+use crate::protocol::data::{Document, ExactJson};
 
 /// Returns text in lower case and without accents. Each control character becomes a space.
 ///
@@ -36,12 +36,19 @@ pub fn fold(text: &str) -> String {
 pub fn searchable_text(document: &Document) -> String {
     let mut lines = Vec::new();
     for (name, field) in &document.fields {
-        match field.value() {
-            _ if document.files.contains_key(name) => lines.push(fold(&document.files[name].name)),
-            Value::String(text) => lines.push(fold(&text)),
-            Value::Array(items) => lines.extend(items.iter().filter_map(Value::as_str).map(fold)),
-            _ => {}
+        match document.files.get(name) {
+            Some(file) => lines.push(fold(&file.name)),
+            None => lines.extend(texts_of(field)),
         }
     }
     lines.join("\n")
+}
+
+/// Returns a value's text, or the texts in its list, folded.
+pub(super) fn texts_of(value: &ExactJson) -> Vec<String> {
+    match value.value() {
+        Value::String(text) => vec![fold(&text)],
+        Value::Array(items) => items.iter().filter_map(Value::as_str).map(fold).collect(),
+        _ => Vec::new(),
+    }
 }

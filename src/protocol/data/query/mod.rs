@@ -39,8 +39,15 @@ pub struct ListParams {
 pub struct Filter {
     /// The conditions, each with its field.
     pub conditions: Vec<(Lookup, Condition)>,
-    /// The folded words of a search.
-    pub words: Vec<String>,
+    pub words: Vec<SearchWord>,
+}
+
+/// One folded word of a search.
+#[derive(Clone, Debug)]
+pub struct SearchWord {
+    pub text: String,
+    /// The fields whose default has the word. A document that lacks one of them has it too.
+    pub in_defaults: Vec<Lookup>,
 }
 
 /// A checked request for a list of documents.
@@ -130,7 +137,7 @@ impl Filter {
         let search = search.unwrap_or_default();
         filter.words = fold(&search)
             .split_whitespace()
-            .map(str::to_owned)
+            .map(|word| SearchWord::new(word, policy))
             .collect();
         if search.chars().count() > limits::SEARCH_CHARS
             || filter.words.len() > limits::SEARCH_WORDS
@@ -144,6 +151,28 @@ impl Filter {
         }
 
         Ok(filter)
+    }
+}
+
+impl SearchWord {
+    fn new(text: &str, policy: &CollectionPolicy) -> Self {
+        let mut in_defaults = Vec::new();
+        for (name, _) in policy.schema.declared() {
+            let mut lookup = policy.lookup(name);
+            let default = lookup.fallback.take();
+            if default.is_some_and(|default| {
+                fold::texts_of(&default)
+                    .iter()
+                    .any(|line| line.contains(text))
+            }) {
+                in_defaults.push(lookup);
+            }
+        }
+
+        Self {
+            text: text.to_owned(),
+            in_defaults,
+        }
     }
 }
 

@@ -65,6 +65,7 @@ pub async fn get_site(
         url,
         version,
         build_id,
+        earlier_build_id: server.store.earlier_site_build(&id).await?,
         builds,
         domains: domains
             .into_iter()

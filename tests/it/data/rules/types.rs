@@ -107,6 +107,12 @@ async fn documents_that_do_not_fit_are_reported_before_the_site_moves_and_stay_u
         .list("claims", &[("where", r#"{"status":"open"}"#)], "status")
         .await;
     assert_eq!(open, json!(["open", "open"]));
+    assert_eq!(
+        member
+            .list("claims", &[("search", "OPEN taxi")], "status")
+            .await,
+        open
+    );
 
     // Only what changes is judged, and a replacement loses nothing that this version does not know.
     let put = format!("PUT claims/{odd}");
@@ -243,4 +249,24 @@ async fn another_default_changes_no_saved_value_and_is_reported_for_the_rest() {
         text(&refusal["error"]["message"]),
         "In 1 stored document of claims, `status` has only its default",
     );
+}
+
+#[tokio::test]
+async fn the_command_reports_documents_that_do_not_fit_the_version_it_rolls_back_to() {
+    let kiln = Kiln::without_browser("", []).await;
+    let rules = |kind: &str| json!({"claims": {"fields": {"amount": kind}}});
+    let app = kiln.publish_app("claims", "members", rules("number")).await;
+    publish(&kiln, &app.project, &rules("text"), json!({})).await;
+    kiln.post(&app.path("/data/site/claims"), json!({"amount": "a lot"}))
+        .await;
+
+    let rollback = kiln
+        .cli(&format!("projects rollback {}", app.project))
+        .await
+        .ok();
+    assert_has(
+        &rollback.stderr,
+        "In 1 stored document of claims, `amount` is not a number.",
+    );
+    assert_eq!(kiln.get(&app.path("/site")).await["version"], 1);
 }
